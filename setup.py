@@ -1,0 +1,24 @@
+"""Compile the Cython modules. Everything else is declared in pyproject.toml."""
+
+import os
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+CHECKED = os.environ.get("SKMS_BOUNDS_CHECKS") == "1"
+HEADERS = [path.as_posix() for path in Path("skms").rglob("*.h")]
+
+setup(
+    ext_modules=cythonize(
+        [Extension("*", ["skms/**/*.pyx"], include_dirs=["skms/_native"], depends=HEADERS)],
+        build_dir="build/checked" if CHECKED else "build",
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": CHECKED,
+            "initializedcheck": CHECKED,
+            "wraparound": False,
+            "cdivision": True,
+        },
+    )
+)

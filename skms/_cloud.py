@@ -1,0 +1,167 @@
+"""From rows to the cloud of particles that every estimator works on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ._bandwidth import estimate_bandwidth
+from ._kernel import Field, Kernel
+from ._neighborhoods import Neighborhoods, radius_of
+from ._parallel import take
+from ._particles import Particles, gather
+from ._space import Space
+
+MAX_EXACT_ROWS = 10_000  # up to this many distinct rows, each is a particle
+MAX_CELL_COLUMNS = 6  # in more, a cell of a few rows is as wide as a cluster
+CELL_WIDTH = 0.45  # a cell's diagonal, in bandwidths, at precision 1
+CELLS_PER_ROOT = 10.0  # a cell holds at most 1 / (this * √n) of the n rows, at precision 1
+MIN_CELLS = MAX_EXACT_ROWS // 2  # most cells are not full, so the first summary loses little
+# New rows spill a little past the training rows of a cell.
+CELL_SLACK = 1.5
+
+
+class Options(NamedTuple):
+    """The validated parameters that shape a cloud. The estimators document them."""
+
+    bandwidth: Any
+    bandwidth_scale: float
+    kernel: str
+    n_neighbors: int
+    metric: str
+    precision: float
+
+    @property
+    def space(self) -> Space:
+        per_column = np.ndim(self.bandwidth) == 1
+        return Space(self.metric, self.bandwidth if per_column else None)
+
+    @property
+    def width(self) -> float | None:
+        """The bandwidth as a length between points, if the user gave one."""
+        if self.bandwidth is None or isinstance(self.bandwidth, str):
+            return None
+        given = 1.0 if np.ndim(self.bandwidth) else self.bandwidth
+        return self.space.to_length(given * self.bandwidth_scale)
+
+    def cell_limits(self, total_mass: float, for_walk: bool) -> dict[str, float]:
+        """Return how wide and how heavy a cell may be. A walk needs many, at any bandwidth."""
+        width = self.width
+        n_cells = max(CELLS_PER_ROOT * np.sqrt(total_mass), MIN_CELLS) * self.precision
+        max_mass = total_mass / n_cells
+        return {
+            "max_width": np.inf if width is None else CELL_WIDTH * width / self.precision,
+            "max_mass": max_mass if width is None or for_walk else np.inf,
+        }
+
+
+@dataclass(frozen=True)
+class Cloud:
+    """Particles, with the space that they live in and the kernel that moves them."""
+
+    space: Space
+    particles: Particles
+    kernel: Kernel
+    precision: float
+    summarised: bool  # whether particles are cells, rather than distinct rows
+
+    @cached_property
+    def neighborhoods(self) -> Neighborhoods:
+        return Neighborhoods.of(self.particles, self.kernel)
+
+    @cached_property
+    def bandwidth(self) -> np.ndarray:
+        """Each particle's bandwidth, as a length between points."""
+        if self.kernel.width is None:
+            return self.kernel.filling(self.neighborhoods.radius)
+        return np.full(len(self.particles), self.kernel.width)
+
+    @cached_property
+    def field(self) -> Field:
+        return Field(self.particles, self.bandwidth, self.kernel, self.space.on_sphere)
+
+    def bandwidth_at(self, points: np.ndarray) -> np.ndarray:
+        """Return the bandwidth of any points; that of a particle at its own position."""
+        if self.kernel.width is not None:
+            return np.full(len(points), self.kernel.width)
+        _, distance = self.particles.nearest(points, self.kernel.n_neighbors + 1)
+        return self.kernel.filling(radius_of(distance[:, 1:], self.kernel))
+
+    def find(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each point's cell, and whether that cell's particle stands for the point."""
+        cell, distance = self.particles.locate(points)
+        return cell, distance <= self._reach[cell]
+
+    @cached_property
+    def _reach(self) -> np.ndarray:
+        reach = CELL_SLACK * self.particles.reach
+        if self.summarised and self.kernel.width is not None:
+            return np.maximum(reach, CELL_WIDTH / 2 * self.kernel.width / self.precision)
+        return reach
+
+    def describe_bandwidth(self, X: np.ndarray, of_row: np.ndarray) -> float | np.ndarray:
+        """Return the bandwidth in the units of `X`: one value, or one per column or per row."""
+        if self.kernel.width is None:
+            lengths, weightless = take(self.bandwidth, of_row), np.flatnonzero(of_row < 0)
+            if len(weightless):
+                lengths[weightless] = self.bandwidth_at(self.space.embed(X[weightless]))
+            return self.space.to_distance(lengths)
+        if self.space.units is not None:
+            return self.space.units * self.kernel.width
+        return float(self.space.to_distance(np.asarray(self.kernel.width)))
+
+
+def build_cloud(
+    X: np.ndarray,
+    weights: np.ndarray | None,
+    options: Options,
+    *,
+    for_walk: bool = True,
+    tags: np.ndarray | None = None,
+) -> tuple[Cloud, np.ndarray]:
+    """Return the cloud of `X`, and the particle of each row: -1 for a row of zero weight.
+
+    Rows with different non-negative `tags` share a particle only if they are equal.
+    """
+    if weights is not None and not weights.all():
+        kept = weights > 0
+        options.space.columns(X)  # so that a bad row is reported under its own number
+        tags = None if tags is None else tags[kept]
+        cloud, of_kept = build_cloud(X[kept], weights[kept], options, for_walk=for_walk, tags=tags)
+        of_row = np.full(len(X), -1, np.int32)
+        of_row[kept] = of_kept
+        return cloud, of_row
+
+    space, width = options.space, options.width
+    columns = space.columns(X)
+    summarised = options.precision < np.inf and _needs_cells(columns)
+    limits = {}
+    if summarised:
+        limits = options.cell_limits(len(X) if weights is None else weights.sum(), for_walk)
+    particles, of_row = gather(columns, weights, tags=tags, **limits)
+
+    gaussian, scale = options.kernel == "gaussian", options.bandwidth_scale
+    if isinstance(options.bandwidth, str):
+        estimate = space.to_distance(np.asarray(estimate_bandwidth(particles, gaussian)))
+        width = space.to_length(float(estimate) * scale)
+    kernel = Kernel(gaussian, width, scale if width is None else 1.0, options.n_neighbors)
+    return Cloud(space, particles, kernel, options.precision, summarised), of_row
+
+
+def _needs_cells(columns: np.ndarray) -> bool:
+    """Whether there are many distinct rows in few varying columns."""
+    d, n = columns.shape
+    if n <= MAX_EXACT_ROWS:
+        return False
+    if d > MAX_CELL_COLUMNS and np.count_nonzero(np.ptp(columns, axis=1)) > MAX_CELL_COLUMNS:
+        return False
+    # A thin sample nearly always settles it, without sorting every row.
+    for stride in sorted({max(n // (2 * MAX_EXACT_ROWS), 1), 1}, reverse=True):
+        sample = columns[:, ::stride]
+        if (
+            len(np.unique(sample[0])) > MAX_EXACT_ROWS
+            or len(gather(sample.copy())[0]) > MAX_EXACT_ROWS
+        ):
+            return True
+    return False

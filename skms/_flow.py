@@ -1,0 +1,180 @@
+"""Move the particles uphill until they settle into droplets."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ._cloud import Cloud
+from ._droplets import hops
+from ._kernel import Field, Shift
+from ._particles import WORK_PER_TASK, Particles, gather
+
+# Walkers that fit in a box of this diagonal, in bandwidths at precision 1, go on as one. Cells are
+# already coarse, so their walkers can be fused sooner than those of single rows.
+FUSION_WIDTH_OF_ROWS = 0.05
+FUSION_WIDTH_OF_CELLS = 0.25
+MIN_FUSION_WORK = 1 << 20  # below this many multiplications a step, fusing costs more than it saves
+MAX_TASKS_PER_ROUND = 32  # bounds a thread's uninterrupted work, for Ctrl-C
+ABSORBED = 1e-200  # the least free share: a particle that is all absorbed still has a position
+
+
+class Snapshot(NamedTuple):
+    """The flow before a step. Particles that have met are one *walker*."""
+
+    step: int
+    positions: np.ndarray  # (n_walkers, d)
+    log_density: np.ndarray  # (n_walkers,), up to a constant
+    walker: np.ndarray  # (n_particles,)
+    field: Field | None = None  # with blurring: the walkers themselves...
+    shift: Shift | None = None  # ...and the step that they are about to take
+
+
+# Sees each step, and may answer with the share of each particle that is still free.
+Watcher = Callable[[Snapshot], np.ndarray | None]
+
+
+class Droplets(NamedTuple):
+    """The plain mean-shift clusters."""
+
+    of_particle: np.ndarray
+    modes: np.ndarray  # (n_droplets, d)
+    n_steps: int
+    converged: bool
+
+
+def settle(
+    cloud: Cloud, blurring: bool, max_iter: int, tol: float, watch: Watcher | None = None
+) -> Droplets:
+    """Run the flow to its end."""
+    if blurring:
+        return _blur(cloud, max_iter, tol, watch)
+    if cloud.kernel.width is None:
+        return _hop(cloud, max_iter, watch)
+    return _climb(cloud, max_iter, tol, watch)
+
+
+def follow(
+    cloud: Cloud, points: np.ndarray, max_iter: int, tol: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return where points end in a fixed density, and which have no mass under their kernel."""
+    stranded = np.zeros(len(points), bool)
+    ends, bandwidth = points.copy(), cloud.bandwidth_at(points)
+    moving, step = cloud.particles.coherent_order(points), 0
+    while len(moving) and step < max_iter:
+        n_steps = min(_longest_round(cloud.particles), max_iter - step)
+        shift = cloud.field.shift(ends[moving], bandwidth[moving], n_steps, tol)
+        ends[moving], stranded[moving] = shift.positions, shift.total == 0
+        moving, step = moving[shift.moving], step + n_steps
+    return ends, stranded
+
+
+def _hop(cloud: Cloud, max_iter: int, watch: Watcher | None) -> Droplets:
+    positions = cloud.particles.positions
+    parent, log_density = hops(cloud.particles, cloud.neighborhoods)
+    at, step, converged = np.arange(len(parent)), 0, False
+    while not converged and step < max_iter:
+        if watch:
+            watch(Snapshot(step, positions, log_density, at))
+        before, at = at, parent[at]
+        step, converged = step + 1, bool((before == at).all())
+    ends, of_particle = np.unique(at, return_inverse=True)
+    return Droplets(of_particle, positions[ends], step, converged)
+
+
+def _climb(cloud: Cloud, max_iter: int, tol: float, watch: Watcher | None) -> Droplets:
+    particles, bandwidth = cloud.particles, cloud.bandwidth
+    n, fusion = len(particles), _fusion_width(cloud)
+    positions, mass, total = particles.positions.copy(), particles.mass.copy(), np.empty(n)
+    walker, moving = np.arange(n), np.arange(n)
+    step, next_fusion = 0, 1 if fusion else max_iter
+    while len(moving) and step < max_iter:
+        n_steps = (
+            1 if watch else min(next_fusion - step, max_iter - step, _longest_round(particles))
+        )
+        shift = cloud.field.shift(positions[moving], bandwidth[moving], n_steps, tol)
+        total[moving] = shift.total
+        if watch:
+            watch(Snapshot(step, positions, _log(total), walker))
+        positions[moving] = shift.positions
+        moving, step = moving[shift.moving], step + shift.n_steps
+        if step == next_fusion and len(moving):
+            fused, cell = gather(positions[moving].T.copy(), mass[moving], max_width=fusion)
+            survivor, successor = np.empty(len(fused), np.intp), np.arange(n)
+            survivor[cell] = moving
+            successor[moving] = survivor[cell]
+            positions[survivor], mass[survivor] = fused.positions, fused.mass
+            walker, moving = successor[walker], survivor
+            next_fusion += 1 + step // 4  # paths meet early; later rounds only wait for the slow
+    alive = np.flatnonzero(walker == np.arange(n))
+    of_walker = np.empty(n, np.intp)
+    of_walker[alive], modes = _merge_ends(positions[alive], total[alive], bandwidth[alive])
+    return Droplets(of_walker[walker], modes, step, not len(moving))
+
+
+def _blur(cloud: Cloud, max_iter: int, tol: float, watch: Watcher | None) -> Droplets:
+    field, walker = cloud.field, np.arange(len(cloud.particles))
+    fusion = _fusion_width(cloud) / 2  # the density moves too, so errors add up
+    step, converged = 0, False
+    while not converged and step < max_iter:
+        walkers, bandwidth = field.particles, field.bandwidth
+        shift = field.shift(walkers.positions, bandwidth, tol=tol)
+        if watch:
+            log_density = _log(shift.total) - cloud.particles.n_varying * np.log(bandwidth)
+            free = watch(Snapshot(step, walkers.positions, log_density, walker, field, shift))
+            if free is not None:  # absorbed mass no longer attracts
+                share = np.maximum(free / max(free.max(), ABSORBED), ABSORBED)
+                walkers = replace(walkers, mass=np.bincount(walker, cloud.particles.mass * share))
+                field = Field(walkers, bandwidth, cloud.kernel, field.on_sphere)
+                shift = field.shift(walkers.positions, bandwidth, tol=tol)
+        step, converged = step + 1, not shift.moving.any()
+        field, cell = _fuse(cloud, shift.positions, walkers.mass, bandwidth, fusion)
+        walker = cell[walker]
+    mass = np.bincount(walker, cloud.particles.mass)
+    of_walker, modes = _merge_ends(field.particles.positions, mass, field.bandwidth)
+    return Droplets(of_walker[walker], modes, step, converged)
+
+
+def _fuse(
+    cloud: Cloud, positions: np.ndarray, mass: np.ndarray, bandwidth: np.ndarray, width: float
+) -> tuple[Field, np.ndarray]:
+    """Return the field of walkers that have moved, and the new number of each."""
+    fused, cell = gather(positions.T.copy(), mass, max_width=width)
+    bandwidth = np.bincount(cell, mass * bandwidth) / fused.mass
+    return Field(fused, bandwidth, cloud.kernel, cloud.space.on_sphere), cell
+
+
+def _merge_ends(
+    positions: np.ndarray, height: np.ndarray, bandwidth: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Keep the ends with no higher mode within a bandwidth. Return each end's nearest, and them."""
+    ends, cell = gather(positions.T.copy())
+    n = len(ends)
+    rank, radius, owner = np.zeros(n), np.empty(n), np.full(n, -1, np.int32)
+    radius[cell] = bandwidth
+    np.maximum.at(rank, cell, height / height.max())
+    # Rounded, so that equal heights are decided by position and not by the last bit.
+    ends.tree.claim(np.argsort(-rank.astype(np.float32), kind="stable"), radius, owner)
+    is_mode = owner == np.arange(n)
+    modes, number = gather(ends.positions[is_mode].T.copy())
+    owner[is_mode] = number
+    owner[~is_mode] = modes.nearest(ends.positions[~is_mode], 1)[0][:, 0]
+    return owner[cell], modes.positions
+
+
+def _fusion_width(cloud: Cloud) -> float:
+    particles = cloud.particles
+    if len(particles) * particles.positions.size < MIN_FUSION_WORK:
+        return 0.0
+    width = FUSION_WIDTH_OF_CELLS if cloud.summarised else FUSION_WIDTH_OF_ROWS
+    return width * cloud.bandwidth.min() / cloud.precision
+
+
+def _longest_round(particles: Particles) -> int:
+    work = particles.queries_per_task * particles.positions.size
+    return max(MAX_TASKS_PER_ROUND * WORK_PER_TASK // work, 1)
+
+
+def _log(total: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(total, np.finfo(float).tiny))

@@ -1,0 +1,350 @@
+"""The clusterer: it checks its input, runs the stages, and stores their results."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.callback import CallbackSupportMixin, with_callbacks
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from ._cloud import build_cloud
+from ._clusters import Clusters
+from ._constraints import read_pairs
+from ._knowledge import Knowledge
+from ._parallel import take, threads
+from ._progress import Progress
+from ._scoring import label_score, structure_score
+from ._sink_list import checked_sinks, nested_params, take_nested_params
+from ._steering import Steering, steer
+from ._targets import Targets, read_targets, spell, warn_of_background, with_noise
+from ._validation import (
+    all_or_nothing,
+    check_choice,
+    check_number,
+    check_options,
+    check_rows,
+    check_weights,
+)
+
+
+class SupervisedMeanShift(CallbackSupportMixin, ClusterMixin, BaseEstimator):
+    """Mean-shift clustering, steered by labels, pairs, places and the data's own stable regions.
+
+    Rows become particles that flow uphill in density. *Sinks* absorb them, and a cluster is what
+    one sink absorbed. The defaults need no bandwidth and no number of clusters. A fit is
+    deterministic, whatever the order of the rows and the number of threads.
+
+    Parameters
+    ----------
+    bandwidth : float, array-like of shape (n_features,), "global" or None, default=None
+        A flat kernel's radius or a Gaussian's standard deviation, in the metric's units; or one
+        per column. "global" estimates one value. None gives each particle its own: its kernel
+        fills the ball that holds `n_neighbors` others.
+    bandwidth_scale : float, default=1.0
+        Multiplies the bandwidth, so that a search needs no units.
+    supervision : float, default=1.0
+        0 turns every sink off, which leaves plain mean shift. It multiplies the rate of whatever
+        you know: at 1 a label that its surroundings contradict can be overruled, and at `np.inf`
+        it cannot. Crystallisation fades in between 0 and 1, and grows no further.
+    unlabeled : scalar, default=-1
+        The value of `y` that means "unknown". Missing values and "" always do.
+    discover : bool, default=True
+        Whether clusters that nothing names may form. If False, every row joins a class of `y` or
+        a cluster of one of your sinks.
+    sinks : list of (str, Sink), default=None
+        Added to the built-in "labels", "pairs" and "crystals". A built-in's name replaces it, or
+        removes it with "drop". Their parameters are nested, as in ``labels__rate``.
+    kernel : {"gaussian", "flat"}, default="gaussian"
+        The kernel's shape.
+    blurring : bool, default=False
+        Whether the density moves with the particles.
+    n_neighbors : int, default=15
+        How many distinct neighbours set an adaptive bandwidth and carry the walk towards sinks.
+    metric : {"euclidean", "cosine", "haversine"}, default="euclidean"
+        "haversine" takes [latitude, longitude] in radians.
+    min_cluster_size : float, default=None
+        The least number, or summed weight, of rows in a cluster that nothing names. None lets
+        crystallisation choose, and keeps every cluster of plain mean shift.
+    cluster_all : bool, default=True
+        If False, rows that are far from the rest, in the background or in too small a cluster are
+        noise, labelled with `unlabeled` or else -1.
+    precision : float, default=1.0
+        Above 10,000 distinct rows in up to 6 columns, nearby rows are summarised as one particle;
+        and paths that meet are followed once. Larger values tighten both, and `np.inf` follows
+        every distinct row on its own.
+    max_iter : int, default=300
+        The most steps of the flow.
+    tol : float, default=1e-3
+        A particle has settled when a step is shorter than this many bandwidths.
+    n_jobs : int, default=None
+        The number of threads. None uses all cores, or a worker's share in a parallel search.
+    verbose : int or bool, default=0
+        Whether to print progress.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        Each row's cluster, spelled as in `y`. Discovered clusters get fresh values. Without
+        names, the clusters are `0, 1, ...`, largest first.
+    classes_ : ndarray of shape (n_clusters,)
+        All clusters, in the order of `cluster_centers_` and of the columns of `predict_proba`.
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        The mode of a cluster that is one basin of the flow, and the mean of any other. An empty
+        cluster has the centre that its sink gave, or NaN.
+    discovered_ : ndarray
+        The members of `classes_` that nothing named.
+    overruled_ : ndarray of shape (n_overruled,)
+        The labelled rows that ended outside their class.
+    broken_pairs_ : ndarray of shape (n_broken, 2)
+        The pairs of rows whose constraint does not hold.
+    absorbed_mass_ : dict of str to float
+        The weight of the rows in each sink's clusters.
+    free_mass_ : ndarray
+        The mass not yet absorbed, at the start and after each step that a sink followed.
+    bandwidth_ : float or ndarray
+        The bandwidth used: one value, one per column, or, if adaptive, one per row.
+    n_iter_ : int
+        The number of steps that the flow took.
+    n_features_in_ : int
+        The number of columns of `X`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if `X` had names that are all strings.
+
+    Notes
+    -----
+    Memory is linear in the number of rows. Time is `O(n log n)` in up to 6 columns, and at worst
+    `O(n² d)` per step in `d` columns.
+
+    References
+    ----------
+    X. Wang and J. Wu, *Convergent and Anti-diffusive Properties of Mean-Shift Method*.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from skms import SupervisedMeanShift
+    >>> X, _ = make_blobs(300, centers=[[0, 0], [10, 0], [0, 10]], shuffle=False, random_state=0)
+    >>> y = [None] * 300
+    >>> y[0], y[100] = "oak", "elm"
+    >>> SupervisedMeanShift().fit(X, y).predict([[0, 1], [9, 0], [1, 9]]).tolist()
+    ['oak', 'elm', 'cluster_0']
+    """
+
+    def __init__(
+        self,
+        bandwidth: float | ArrayLike | str | None = None,
+        *,
+        bandwidth_scale: float = 1.0,
+        supervision: float = 1.0,
+        unlabeled: Any = -1,
+        discover: bool = True,
+        sinks: list[tuple[str, Any]] | None = None,
+        kernel: str = "gaussian",
+        blurring: bool = False,
+        n_neighbors: int = 15,
+        metric: str = "euclidean",
+        min_cluster_size: float | None = None,
+        cluster_all: bool = True,
+        precision: float = 1.0,
+        max_iter: int = 300,
+        tol: float = 1e-3,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.bandwidth = bandwidth
+        self.bandwidth_scale = bandwidth_scale
+        self.supervision = supervision
+        self.unlabeled = unlabeled
+        self.discover = discover
+        self.sinks = sinks
+        self.kernel = kernel
+        self.blurring = blurring
+        self.n_neighbors = n_neighbors
+        self.metric = metric
+        self.min_cluster_size = min_cluster_size
+        self.cluster_all = cluster_all
+        self.precision = precision
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(
+        self, X: Any, y: Any = None, sample_weight: Any = None, constraints: Any = None
+    ) -> Self:
+        """Cluster the rows of `X`.
+
+        Parameters
+        ----------
+        X : array-like or Dask array of shape (n_samples, n_features)
+            The rows.
+        y : array-like of shape (n_samples,), default=None
+            The classes of some rows, with `unlabeled` or a missing value for the others.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How many rows each row counts as. Weights whose mean is under 1 are scaled up to it.
+        constraints : sparse array of shape (n_samples, n_pairs), default=None
+            Must-link and cannot-link pairs, from `pair_constraints`.
+
+        Returns
+        -------
+        self
+        """
+        with all_or_nothing(self):
+            self._fit(X, y, sample_weight, constraints)
+        return self
+
+    def fit_predict(
+        self, X: Any, y: Any = None, sample_weight: Any = None, constraints: Any = None
+    ) -> np.ndarray:
+        """Call `fit`, with the same arguments, and return `labels_`."""
+        return self.fit(X, y, sample_weight, constraints).labels_
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the cluster that each row flows to; `labels_` for the training rows.
+
+        Parameters
+        ----------
+        X : array-like or Dask array of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray or Dask array of shape (n_samples,)
+        """
+        check_is_fitted(self)
+        X = check_rows(self, X, reset=False)
+        with threads(self.n_jobs):
+            return take(self._spelling, self._clusters.assign(X))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return each row's chance of ending in each cluster of `classes_`.
+
+        Plain mean shift is certain of its training rows, and gives them zeros and a one.
+
+        Parameters
+        ----------
+        X : array-like or Dask array of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray or Dask array of shape (n_samples, n_clusters)
+        """
+        check_is_fitted(self)
+        X = check_rows(self, X, reset=False)
+        with threads(self.n_jobs):
+            return self._clusters.chances(X).toarray()
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return how good the clusters are on these rows; larger is better.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+        y : array-like of shape (n_samples,), default=None
+            Their labels, spelled as in `fit`.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Their weights.
+
+        Returns
+        -------
+        float
+        """
+        check_is_fitted(self)
+        X = check_rows(self, X, reset=False)
+        weights = check_weights(sample_weight, len(X))
+        targets = self._read_targets(y, len(X), weights)
+        with threads(self.n_jobs):
+            if targets is None:
+                return structure_score(self._clusters, X, weights, self._options)
+            return label_score(self._clusters, X, targets, weights)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters; with `deep`, also the sinks and theirs."""
+        return super().get_params(deep=False) | (nested_params(self.sinks) if deep else {})
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, sinks by name, or their parameters as ``name__parameter``."""
+        self.sinks = take_nested_params(params.pop("sinks", self.sinks), params)
+        return super().set_params(**params)
+
+    @with_callbacks
+    def _fit(self, X: Any, y: Any, sample_weight: Any, constraints: Any) -> None:
+        steering = self._check_steering()
+        X = check_rows(self, X, reset=True)
+        self._options = check_options(self, X.shape[1])
+        weights = check_weights(sample_weight, len(X))
+        targets = self._read_targets(y, len(X), weights)
+        knowledge = Knowledge(targets, read_pairs(constraints, len(X), weights), weights)
+        if targets is not None:
+            warn_of_background(targets, len(X))
+
+        progress = Progress(self, 5, X, y)
+        with threads(self.n_jobs):
+            with progress.stage("particles"):
+                steered = bool(steering.sinks)
+                tags = knowledge.tags(len(X)) if steered else None
+                cloud, of_row = build_cloud(X, weights, self._options, for_walk=steered, tags=tags)
+                known = knowledge.on_particles(of_row, len(cloud.particles)) if steered else {}
+            outcome = steer(cloud, steering, known, progress.stage)
+            with progress.stage("labels"):
+                clusters = self._clusters = Clusters(cloud, steering, outcome)
+                cluster_of_row = take(clusters.of_particle.astype(np.int32), of_row)
+                if weights is not None and not weights.all():
+                    cluster_of_row[weights == 0] = clusters.assign(X[weights == 0])
+                self._store_clusters(cluster_of_row, knowledge)
+                self.bandwidth_ = cloud.describe_bandwidth(X, of_row)
+
+        self.absorbed_mass_ = outcome.account.mass_by_sink(clusters.mass)
+        self.free_mass_ = np.array(outcome.account.free_mass)
+        self.n_iter_ = outcome.droplets.n_steps
+        if not outcome.droplets.converged:
+            warnings.warn(
+                f"The flow had not settled in max_iter={self.max_iter} steps. Raise it, or tol.",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
+        progress.finish()
+
+    def _store_clusters(self, cluster_of_row: np.ndarray, knowledge: Knowledge) -> None:
+        names, targets = self._clusters.names, knowledge.targets
+        like = None if targets is None else targets.classes
+        self.classes_ = spell(names, len(self._clusters.mass) - len(names), like, self.unlabeled)
+        self._spelling = self.classes_
+        if not self.cluster_all:
+            self._spelling = with_noise(self.classes_, self.unlabeled)
+        self.labels_ = take(self._spelling, cluster_of_row)
+        self.cluster_centers_ = self._clusters.centers
+        self.discovered_ = self.classes_[len(names) :]
+        self.overruled_ = knowledge.overruled(cluster_of_row, names)
+        self.broken_pairs_ = knowledge.broken(cluster_of_row)
+
+    def _read_targets(self, y: Any, n_rows: int, weights: np.ndarray | None) -> Targets | None:
+        targets = read_targets(y, n_rows, self.unlabeled)
+        return targets if targets is None or weights is None else targets.among(weights > 0)
+
+    def _check_steering(self) -> Steering:
+        for name in ("discover", "blurring", "cluster_all"):
+            check_choice(getattr(self, name), name)
+        if np.ndim(self.unlabeled):
+            raise ValueError(
+                f"The 'unlabeled' parameter must be one value, not {self.unlabeled!r}."
+            )
+        supervision = check_number(self.supervision, "supervision", zero=True, infinite=True)
+        if self.min_cluster_size is not None:
+            check_number(self.min_cluster_size, "min_cluster_size")
+        sinks = checked_sinks(self.sinks, reserved=dir(self) if self.sinks else [])
+        return Steering(
+            sinks if supervision else [],
+            float(supervision),
+            self.discover,
+            self.blurring,
+            self.min_cluster_size,
+            self.cluster_all,
+            check_number(self.max_iter, "max_iter", integer=True),
+            check_number(self.tol, "tol", zero=True),
+        )

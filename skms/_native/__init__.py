@@ -1,0 +1,1 @@
+"""Compiled geometry: cutting rows into cells, and searching and shifting among them."""

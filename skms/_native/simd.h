@@ -1,0 +1,89 @@
+/* Builds the loops of packet.h once per instruction set, and picks one at run time. */
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+#define LEAF_SIZE 32  /* points per leaf: enough arithmetic to pay for testing its box */
+#define MAX_LANES 16  /* queries per packet in the widest build */
+#define INDEX_BITS 26 /* low bits of a squared distance that carry the point's index instead */
+#define INDEX_MASK ((INT64_C(1) << INDEX_BITS) - 1)
+#define TINY 1e-290   /* added to squared distances, so that such a key is never subnormal */
+
+/* A node's left child follows it. `right` is 0 in a leaf. */
+typedef struct { int32_t start, stop, right, axis; double cut, min_inverse; } Node;
+
+typedef struct {
+    const Node *nodes;
+    const double *boxes;  /* (n_nodes, 2, d) */
+    const double *points; /* (n, d) */
+    const double *mass, *inverse, *edge; /* per point: weight, 1 / bandwidth, slope of a flat rim */
+    int64_t d;
+    int gaussian;
+    double cutoff;        /* the kernel is 0 beyond this squared distance, in bandwidths */
+} Sources;
+
+/* `work` holds (2 d + k + 1) * MAX_LANES doubles and `stack` the depth of the tree. */
+typedef struct { double *work; int32_t *stack; } Scratch;
+
+#define NAME(f) f##_portable
+#define TARGET
+#define WIDTH 1
+#define VEC double
+#define SPLAT(x) (x)
+#define FMA(a, b, c) ((a) * (b) + (c))
+#define VMIN(a, b) ((a) < (b) ? (a) : (b))
+#define VMAX(a, b) ((a) > (b) ? (a) : (b))
+#define ANY_LE(a, b) ((a) <= (b))
+#define WHERE_LE(a, b, x) ((a) <= (b) ? (x) : 0.0)
+#define KEY(x, j) portable_key(x, j)
+static inline double portable_key(double x, int64_t j) {
+    int64_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    bits = ((bits + INDEX_MASK / 2) & ~INDEX_MASK) | j;
+    memcpy(&x, &bits, sizeof bits);
+    return x;
+}
+#include "packet.h"
+
+#if defined(__GNUC__) && defined(__x86_64__)
+#include <immintrin.h>
+#define VECTOR_KEY(ints, x, j) ((VEC)((((ints)(x) + INDEX_MASK / 2) & ~INDEX_MASK) | (long long)(j)))
+
+#define NAME(f) f##_avx2
+#define TARGET __attribute__((target("avx2,fma")))
+#define WIDTH 4
+#define VEC __m256d
+#define SPLAT _mm256_set1_pd
+#define FMA _mm256_fmadd_pd
+#define VMIN _mm256_min_pd
+#define VMAX _mm256_max_pd
+#define ANY_LE(a, b) _mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LE_OQ))
+#define WHERE_LE(a, b, x) _mm256_and_pd(_mm256_cmp_pd(a, b, _CMP_LE_OQ), x)
+#define KEY(x, j) VECTOR_KEY(__m256i, x, j)
+#include "packet.h"
+
+#define NAME(f) f##_avx512
+#define TARGET __attribute__((target("avx512f")))
+#define WIDTH 8
+#define VEC __m512d
+#define SPLAT _mm512_set1_pd
+#define FMA _mm512_fmadd_pd
+#define VMIN _mm512_min_pd
+#define VMAX _mm512_max_pd
+#define ANY_LE(a, b) _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ)
+#define WHERE_LE(a, b, x) _mm512_maskz_mov_pd(_mm512_cmp_pd_mask(a, b, _CMP_LE_OQ), x)
+#define KEY(x, j) VECTOR_KEY(__m512i, x, j)
+#include "packet.h"
+
+static int best_level(void) {
+    if (__builtin_cpu_supports("avx512f")) return 2;
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+}
+#define AT_LEVEL(level, f) ((level) == 2 ? f##_avx512 : (level) == 1 ? f##_avx2 : f##_portable)
+#else
+static int best_level(void) { return 0; }
+#define AT_LEVEL(level, f) f##_portable
+#endif
+
+#define shift_at(level, ...) AT_LEVEL(level, shift)(__VA_ARGS__)
+#define nearest_at(level, ...) AT_LEVEL(level, nearest)(__VA_ARGS__)

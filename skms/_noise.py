@@ -1,0 +1,38 @@
+"""Decide what is too small or too far away to be a cluster."""
+
+import numpy as np
+
+from ._cloud import Cloud
+from ._neighborhoods import radius_of
+from ._particles import Particles, gather
+from ._steering import Steering
+
+# A ball this many times wider than its neighbours' has a ninth of their density in a plane.
+REMOTE = 3.0
+LONE_ROW = 2.0  # with cluster_all=False, a cluster needs this much mass
+
+
+def small_size(steering: Steering) -> float:
+    """Return the mass under which an unnamed cluster is dissolved."""
+    if steering.min_cluster_size is not None:
+        return steering.min_cluster_size
+    return 0.0 if steering.cluster_all else LONE_ROW
+
+
+def absorb_small(particles: Particles, small: np.ndarray) -> np.ndarray:
+    """Return each particle's own index, or for a `small` one that of the nearest that is not."""
+    kept = np.flatnonzero(~small)
+    others, number = gather(particles.positions[kept].T.copy())
+    original = np.empty(len(others), np.intp)
+    original[number] = kept
+    stand_in = np.arange(len(particles))
+    stand_in[small] = original[others.nearest(particles.positions[small], 1)[0][:, 0]]
+    return stand_in
+
+
+def is_remote(cloud: Cloud, index: np.ndarray, distance: np.ndarray) -> np.ndarray:
+    """Return whether points with these neighbours lie far outside the neighbours' own balls."""
+    if not index.shape[1]:
+        return np.zeros(len(index), bool)
+    theirs = np.median(cloud.neighborhoods.radius[index[:, : cloud.kernel.n_neighbors]], axis=1)
+    return radius_of(distance, cloud.kernel) > REMOTE * theirs

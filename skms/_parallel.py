@@ -1,0 +1,73 @@
+"""Run compiled loops on threads.
+
+Each call starts its own pool, so nothing outlives a fit and a forked child cannot hang. Tasks are
+short and write disjoint outputs: Ctrl-C lands between them, and their number changes no result.
+"""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import TypeVar
+
+import joblib
+import numpy as np
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_n_threads: ContextVar[int] = ContextVar("n_threads", default=1)
+# Told, in the calling thread, how many of how many tasks are done.
+on_task_done: ContextVar[Callable[[int, int], None] | None] = ContextVar("on_done", default=None)
+_n_cores = cache(joblib.cpu_count)
+
+
+@contextmanager
+def threads(n_jobs: int | None) -> Iterator[None]:
+    """Let `run` and `run_slices` use `n_jobs` threads inside the block."""
+    if n_jobs is None:
+        # joblib and Dask announce each worker's share of the cores in this variable.
+        share = os.environ.get("OMP_NUM_THREADS", "")
+        n_jobs = int(share) if share.isdigit() else -1
+    token = _n_threads.set(max(n_jobs if n_jobs > 0 else _n_cores() + 1 + n_jobs, 1))
+    try:
+        yield
+    finally:
+        _n_threads.reset(token)
+
+
+def run(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
+    """Return `function(task)` for each task, in order."""
+    n_threads = min(_n_threads.get(), len(tasks))
+    if n_threads <= 1:
+        return _collect(map(function, tasks), len(tasks))
+    pool = ThreadPoolExecutor(n_threads)
+    try:
+        return _collect(pool.map(function, tasks), len(tasks))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _collect(results: Iterator[Result], n_tasks: int) -> list[Result]:
+    report, done = on_task_done.get(), []
+    for result in results:
+        done.append(result)
+        if report:
+            report(len(done), n_tasks)
+    return done
+
+
+def run_slices(function: Callable[[slice], Result], n: int, size: int) -> list[Result]:
+    """Call `function` on consecutive slices of `range(n)`, each of at most `size` items."""
+    return run(function, [slice(start, min(start + size, n)) for start in range(0, n, size)])
+
+
+def take(values: np.ndarray, index: np.ndarray) -> np.ndarray:
+    """Return `values[index]`, without NumPy's full-size copy of a 32-bit `index`."""
+    result = np.empty(len(index), values.dtype)
+    run_slices(
+        lambda part: values.take(index[part], out=result[part], mode="wrap"), len(index), 1 << 18
+    )
+    return result

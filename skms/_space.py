@@ -1,0 +1,99 @@
+"""Map rows to a space in which the chosen metric is Euclidean, and back."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.utils import assert_all_finite
+
+from ._parallel import run_slices
+
+METRICS = ("euclidean", "cosine", "haversine")
+LARGEST = 1e100  # squared distances must stay far inside float64
+VALUES_PER_TASK = 1 << 17  # a converted block stays in cache
+
+
+@dataclass(frozen=True)
+class Space:
+    """Euclidean rows are divided by `units`, if any. Other rows go onto the unit sphere."""
+
+    metric: str
+    units: np.ndarray | None = None
+
+    @property
+    def on_sphere(self) -> bool:
+        return self.metric != "euclidean"
+
+    def embed(self, X: np.ndarray, first_row: int = 0) -> np.ndarray:
+        """Return the points of the rows `X`, which errors number from `first_row`."""
+        X = np.ascontiguousarray(X, dtype=np.float64)
+        _check_values(X)
+        if self.metric == "cosine":
+            return _directions(X, first_row)
+        if self.metric == "haversine":
+            return _globe(X)
+        return X if self.units is None else _check_values(X / self.units)
+
+    def columns(self, X: np.ndarray) -> np.ndarray:
+        """Return `embed(X).T` as a new contiguous array, without a second copy of `X`."""
+        columns = np.empty((3 if self.metric == "haversine" else X.shape[1], len(X)))
+
+        def fill(part: slice) -> None:
+            columns[:, part] = self.embed(X[part], part.start).T
+
+        run_slices(fill, len(X), max(VALUES_PER_TASK // X.shape[1], 1))
+        return columns
+
+    def restore(self, points: np.ndarray) -> np.ndarray:
+        """Return points in the units of `X`. Cosine gives unit vectors."""
+        if self.metric == "haversine":
+            x, y, z = points.T
+            return np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)])
+        if self.metric == "cosine":
+            norm = np.linalg.norm(points, axis=1, keepdims=True)
+            return points / np.where(norm > 0, norm, 1)
+        return points if self.units is None else points * self.units
+
+    def to_length(self, distance: float) -> float:
+        """Convert a distance of the metric to a length between points."""
+        if self.metric == "haversine":
+            return 2 * np.sin(min(distance, np.pi) / 2)
+        return np.sqrt(2 * distance) if self.metric == "cosine" else distance
+
+    def to_distance(self, length: np.ndarray) -> np.ndarray:
+        """Convert lengths between points to distances of the metric."""
+        if self.metric == "haversine":
+            return 2 * np.arcsin(np.minimum(length / 2, 1))
+        return length**2 / 2 if self.metric == "cosine" else length
+
+
+def _check_values(X: np.ndarray) -> np.ndarray:
+    if not (X.min() >= -LARGEST and X.max() <= LARGEST):
+        assert_all_finite(X, input_name="X")
+        raise ValueError(f"X holds a value too large: the limit is ±{LARGEST:g}. Rescale it.")
+    return X
+
+
+def _directions(X: np.ndarray, first_row: int) -> np.ndarray:
+    norm = np.sqrt(np.einsum("ij,ij->i", X, X))
+    if not norm.all():
+        raise ValueError(
+            f"Row {first_row + norm.argmin()} of X is zero, so it has no direction for "
+            "metric='cosine'. Remove it, or use metric='euclidean'."
+        )
+    return X / norm[:, None]
+
+
+def _globe(X: np.ndarray) -> np.ndarray:
+    if X.shape[1] != 2:
+        raise ValueError(
+            f"metric='haversine' needs 2 columns, latitude and longitude; X has {X.shape[1]}."
+        )
+    latitude, longitude = X.T
+    slack = 1 + 1e-6  # a pole stored as float32 lies just past π/2
+    if abs(latitude).max() > slack * np.pi / 2 or abs(longitude).max() > slack * 2 * np.pi:
+        raise ValueError(
+            "metric='haversine' needs [latitude, longitude] in radians, but X is out of that "
+            "range and looks like degrees. Pass np.radians(X)."
+        )
+    ring = np.cos(latitude)
+    return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])

@@ -1,0 +1,87 @@
+"""Run the flow with its sinks, and resolve their answers into memberships."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ._absorption import Absorption
+from ._cloud import Cloud
+from ._flow import Droplets, settle
+from ._resolver import resolve
+from .sinks._protocol import FlowState, Sink
+
+
+class Steering(NamedTuple):
+    """The validated parameters that steer a cloud. `SupervisedMeanShift` documents them."""
+
+    sinks: list[tuple[str, Sink]]  # none if `supervision` is 0
+    supervision: float
+    discover: bool
+    blurring: bool
+    min_cluster_size: float | None
+    cluster_all: bool
+    max_iter: int
+    tol: float
+
+    @property
+    def has_followers(self) -> bool:
+        return any(sink.follows_flow for _, sink in self.sinks)
+
+    def start(
+        self,
+        cloud: Cloud,
+        points: np.ndarray,
+        mass: np.ndarray,
+        spread: np.ndarray,
+        bandwidth: np.ndarray,
+        **known: Any,
+    ) -> Absorption:
+        """Open the account of particles that no sink has seen yet."""
+        free = np.ones(len(points))
+        settings = self.supervision, self.min_cluster_size, cloud.space
+        return Absorption(
+            self.sinks, FlowState(0, points, mass, spread, bandwidth, free, *settings, **known)
+        )
+
+
+class Outcome(NamedTuple):
+    """A steered flow. `memberships` is None if no sink answered: the droplets are the clusters."""
+
+    droplets: Droplets
+    account: Absorption
+    memberships: csr_array | None
+
+
+def steer(
+    cloud: Cloud, steering: Steering, known: dict[str, Any], stage: Callable[[str], Any]
+) -> Outcome:
+    """Settle the cloud under its sinks. `stage` is the context manager that reports progress."""
+    particles = cloud.particles
+    with stage("neighborhoods"):
+        neighborhoods = cloud.neighborhoods if steering.sinks else None
+        if neighborhoods and steering.blurring:
+            blurred = cloud.field.shift(particles.positions, cloud.bandwidth).positions
+            neighborhoods = neighborhoods.after_blurring(blurred)
+        described = particles.positions, particles.mass, particles.spread, cloud.bandwidth
+        account = steering.start(cloud, *described, neighborhoods=neighborhoods, **known)
+
+    with stage("flow"):
+        watch = account.watch if steering.has_followers else None
+        droplets = settle(cloud, steering.blurring, steering.max_iter, steering.tol, watch)
+
+    with stage("sinks"):
+        if neighborhoods is None:
+            return Outcome(droplets, account, None)
+        account.ask(False, step=droplets.n_steps, droplets=droplets.of_particle)
+        evidence = account.evidence()
+        if not steering.discover and not evidence.absorbed.nnz:
+            raise ValueError(
+                "discover=False puts every row in a known cluster, but there is none: y has no "
+                "label, and no sink absorbed anything. Pass labels or a sink, or discover=True."
+            )
+        if not evidence.names and evidence.links is None and evidence.groups is None:
+            return Outcome(droplets, account, None)
+        memberships = resolve(evidence, cloud, neighborhoods, droplets, steering.discover)
+    return Outcome(droplets, account, memberships)

@@ -1,0 +1,122 @@
+"""Check the parameters, rows and weights that all the estimators share."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_array
+from sklearn.utils.validation import validate_data
+
+from ._cloud import Options
+from ._kernel import KERNELS
+from ._space import LARGEST, METRICS
+
+MAX_ROWS = np.iinfo(np.int32).max  # rows are indexed with 32 bits
+
+
+def check_number(
+    value: Any, name: str, *, integer: bool = False, zero: bool = False, infinite: bool = False
+) -> Any:
+    """Return `value` if it is a positive finite number; `zero` and `infinite` admit those."""
+    if not (
+        isinstance(value, Integral if integer else Real)
+        and (
+            1 / LARGEST <= float(value) <= LARGEST
+            or (zero and value == 0)
+            or (infinite and value == np.inf)
+        )
+    ):
+        kind = f"{'non-negative' if zero else 'positive'} {'integer' if integer else 'number'}"
+        raise ValueError(f"The {name!r} parameter must be a {kind}. Got {value!r} instead.")
+    return value
+
+
+def check_choice(value: Any, name: str, choices: Collection[Any] = (True, False)) -> None:
+    if not (isinstance(value, str | bool | np.bool_) and value in choices):
+        raise ValueError(f"The {name!r} parameter must be one of {choices}. Got {value!r} instead.")
+
+
+def check_options(estimator: Any, n_features: int) -> Options:
+    """Return the estimator's parameters that shape its cloud, and check its `n_jobs`."""
+    check_choice(estimator.kernel, "kernel", KERNELS)
+    check_choice(estimator.metric, "metric", METRICS)
+    n_jobs = estimator.n_jobs
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(
+            f"The 'n_jobs' parameter must be None or a non-zero integer, not {n_jobs!r}."
+        )
+    return Options(
+        _check_bandwidth(estimator.bandwidth, estimator.metric, n_features),
+        float(check_number(estimator.bandwidth_scale, "bandwidth_scale")),
+        estimator.kernel,
+        int(check_number(estimator.n_neighbors, "n_neighbors", integer=True)),
+        estimator.metric,
+        float(check_number(estimator.precision, "precision", infinite=True)),
+    )
+
+
+def _check_bandwidth(bandwidth: Any, metric: str, n_features: int) -> Any:
+    if bandwidth is None:
+        return None
+    if isinstance(bandwidth, str):
+        check_choice(bandwidth, "bandwidth", ("global",))
+        return bandwidth
+    if np.ndim(bandwidth) == 0:
+        return float(check_number(bandwidth, "bandwidth"))
+    if metric != "euclidean":
+        raise ValueError(f"A bandwidth per column needs metric='euclidean', not {metric!r}.")
+    if np.shape(bandwidth) != (n_features,):
+        raise ValueError(
+            f"bandwidth has shape {np.shape(bandwidth)}, but X has {n_features} columns."
+        )
+    return np.array([check_number(value, "bandwidth") for value in bandwidth], dtype=float)
+
+
+def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> np.ndarray:
+    """Return `X` as a numeric array, uncopied. `Space` checks its values, block by block."""
+    if issparse(X):
+        raise TypeError(
+            "Sparse data was passed for X, but rows that move become dense. Reduce it first with "
+            "sklearn.decomposition.TruncatedSVD, or pass X.toarray() if that is small."
+        )
+    X = validate_data(estimator, X, reset=reset, ensure_all_finite=False)
+    if len(X) > MAX_ROWS:
+        raise ValueError(f"X has {len(X):,} rows; the limit is {MAX_ROWS:,}. Use a Dask array.")
+    return X
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+    """Return weights as counts of rows: if their mean is under 1, they are scaled up to it."""
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights = check_array(
+        sample_weight,
+        ensure_2d=False,
+        dtype=np.float64,
+        order="C",
+        ensure_non_negative=True,
+        input_name="sample_weight",
+    )
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(n_rows,)}!")
+    if not weights.any():
+        raise ValueError("Sample weights must contain at least one non-zero number.")
+    mean = weights.sum() / np.count_nonzero(weights)
+    return weights / mean if mean < 1 else weights
+
+
+@contextmanager
+def all_or_nothing(estimator: BaseEstimator) -> Iterator[None]:
+    """Put the estimator's attributes back if the block fails, so that an earlier fit is whole."""
+    before = dict(vars(estimator))
+    try:
+        yield
+    except BaseException:
+        estimator.__dict__ = before
+        raise
