@@ -146,6 +146,7 @@ def _checked_answer(name: str, sink: Sink, state: FlowState) -> Answer:
 
 def _checked_rates(answer: Rates, n: int) -> Rates:
     names = answer.names.tolist() if isinstance(answer.names, np.ndarray) else list(answer.names)
+    hash(tuple(names))  # they become keys
     rate = answer.rate if issparse(answer.rate) else np.asarray(answer.rate, dtype=float)
     if rate.shape == (n,) and len(names) == 1:
         rate = rate.reshape(n, 1)

@@ -10,7 +10,7 @@ from ._bandwidth import estimate_bandwidth
 from ._kernel import Field, Kernel
 from ._neighborhoods import Neighborhoods, radius_of
 from ._parallel import take
-from ._particles import Particles, gather
+from ._particles import Extent, Particles, gather
 from ._space import Space
 
 MAX_EXACT_ROWS = 10_000  # up to this many distinct rows, each is a particle
@@ -18,6 +18,7 @@ MAX_CELL_COLUMNS = 6  # in more, a cell of a few rows is as wide as a cluster
 CELL_WIDTH = 0.45  # a cell's diagonal, in bandwidths, at precision 1
 CELLS_PER_ROOT = 10.0  # a cell holds at most 1 / (this * √n) of the n rows, at precision 1
 MIN_CELLS = MAX_EXACT_ROWS // 2  # most cells are not full, so the first summary loses little
+MAX_CELLS = 20_000  # bounds the summary of data that does not fit in memory
 # New rows spill a little past the training rows of a cell.
 CELL_SLACK = 1.5
 
@@ -48,7 +49,9 @@ class Options(NamedTuple):
     def cell_limits(self, total_mass: float, for_walk: bool) -> dict[str, float]:
         """Return how wide and how heavy a cell may be. A walk needs many, at any bandwidth."""
         width = self.width
-        n_cells = max(CELLS_PER_ROOT * np.sqrt(total_mass), MIN_CELLS) * self.precision
+        n_cells = (
+            np.clip(CELLS_PER_ROOT * np.sqrt(total_mass), MIN_CELLS, MAX_CELLS) * self.precision
+        )
         max_mass = total_mass / n_cells
         return {
             "max_width": np.inf if width is None else CELL_WIDTH * width / self.precision,
@@ -100,16 +103,20 @@ class Cloud:
             return np.maximum(reach, CELL_WIDTH / 2 * self.kernel.width / self.precision)
         return reach
 
-    def describe_bandwidth(self, X: np.ndarray, of_row: np.ndarray) -> float | np.ndarray:
-        """Return the bandwidth in the units of `X`: one value, or one per column or per row."""
+    @property
+    def fixed_bandwidth(self) -> Any:
+        """The bandwidth in the units of `X`: one value, one per column, or None if it adapts."""
         if self.kernel.width is None:
-            lengths, weightless = take(self.bandwidth, of_row), np.flatnonzero(of_row < 0)
-            if len(weightless):
-                lengths[weightless] = self.bandwidth_at(self.space.embed(X[weightless]))
-            return self.space.to_distance(lengths)
+            return None
         if self.space.units is not None:
             return self.space.units * self.kernel.width
         return float(self.space.to_distance(np.asarray(self.kernel.width)))
+
+    def row_bandwidths(self, X: np.ndarray, of_row: np.ndarray | None = None) -> np.ndarray:
+        """Return the bandwidth of each row's particle, in the metric's units."""
+        if of_row is None or of_row.min() < 0:
+            of_row = self.particles.locate(self.space.embed(X))[0]
+        return take(self.space.to_distance(self.bandwidth), of_row)
 
 
 def build_cloud(
@@ -119,6 +126,7 @@ def build_cloud(
     *,
     for_walk: bool = True,
     tags: np.ndarray | None = None,
+    extent: Extent | None = None,
 ) -> tuple[Cloud, np.ndarray]:
     """Return the cloud of `X`, and the particle of each row: -1 for a row of zero weight.
 
@@ -136,10 +144,11 @@ def build_cloud(
     space, width = options.space, options.width
     columns = space.columns(X)
     summarised = options.precision < np.inf and _needs_cells(columns)
+    summarised |= extent is not None and bool(extent.reach.any())
     limits = {}
     if summarised:
         limits = options.cell_limits(len(X) if weights is None else weights.sum(), for_walk)
-    particles, of_row = gather(columns, weights, tags=tags, **limits)
+    particles, of_row = gather(columns, weights, tags=tags, extent=extent, **limits)
 
     gaussian, scale = options.kernel == "gaussian", options.bandwidth_scale
     if isinstance(options.bandwidth, str):

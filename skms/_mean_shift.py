@@ -13,20 +13,20 @@ from sklearn.utils.validation import check_is_fitted
 from ._cloud import build_cloud
 from ._clusters import Clusters
 from ._constraints import read_pairs
+from ._dask import disagreeing_rows, is_lazy, map_rows
 from ._knowledge import Knowledge
 from ._parallel import take, threads
 from ._progress import Progress
-from ._scoring import label_score, structure_score
+from ._sample import read_sample
+from ._scoring import score
 from ._sink_list import checked_sinks, nested_params, take_nested_params
 from ._steering import Steering, steer
-from ._targets import Targets, read_targets, spell, warn_of_background, with_noise
+from ._targets import Targets, spell, warn_of_background, with_noise
 from ._validation import (
     all_or_nothing,
     check_choice,
     check_number,
-    check_options,
     check_rows,
-    check_weights,
 )
 
 
@@ -215,6 +215,8 @@ class SupervisedMeanShift(CallbackSupportMixin, ClusterMixin, BaseEstimator):
         ndarray or Dask array of shape (n_samples,)
         """
         check_is_fitted(self)
+        if is_lazy(X):
+            return map_rows(SupervisedMeanShift.predict, self, X)
         X = check_rows(self, X, reset=False)
         with threads(self.n_jobs):
             return take(self._spelling, self._clusters.assign(X))
@@ -234,6 +236,8 @@ class SupervisedMeanShift(CallbackSupportMixin, ClusterMixin, BaseEstimator):
         ndarray or Dask array of shape (n_samples, n_clusters)
         """
         check_is_fitted(self)
+        if is_lazy(X):
+            return map_rows(SupervisedMeanShift.predict_proba, self, X)
         X = check_rows(self, X, reset=False)
         with threads(self.n_jobs):
             return self._clusters.chances(X).toarray()
@@ -255,13 +259,10 @@ class SupervisedMeanShift(CallbackSupportMixin, ClusterMixin, BaseEstimator):
         float
         """
         check_is_fitted(self)
-        X = check_rows(self, X, reset=False)
-        weights = check_weights(sample_weight, len(X))
-        targets = self._read_targets(y, len(X), weights)
         with threads(self.n_jobs):
-            if targets is None:
-                return structure_score(self._clusters, X, weights, self._options)
-            return label_score(self._clusters, X, targets, weights)
+            return score(
+                self._clusters, read_sample(self, X, y, sample_weight, reset=False), y is not None
+            )
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters; with `deep`, also the sinks and theirs."""
@@ -275,29 +276,31 @@ class SupervisedMeanShift(CallbackSupportMixin, ClusterMixin, BaseEstimator):
     @with_callbacks
     def _fit(self, X: Any, y: Any, sample_weight: Any, constraints: Any) -> None:
         steering = self._check_steering()
-        X = check_rows(self, X, reset=True)
-        self._options = check_options(self, X.shape[1])
-        weights = check_weights(sample_weight, len(X))
-        targets = self._read_targets(y, len(X), weights)
-        knowledge = Knowledge(targets, read_pairs(constraints, len(X), weights), weights)
-        if targets is not None:
-            warn_of_background(targets, len(X))
-
+        steered = bool(steering.sinks)
+        if is_lazy(X) and constraints is not None:
+            raise ValueError("A Dask array cannot be summarised with constraints, which name rows.")
         progress = Progress(self, 5, X, y)
         with threads(self.n_jobs):
             with progress.stage("particles"):
-                steered = bool(steering.sinks)
-                tags = knowledge.tags(len(X)) if steered else None
-                cloud, of_row = build_cloud(X, weights, self._options, for_walk=steered, tags=tags)
+                options, rows, weights, targets, extent = read_sample(
+                    self, X, y, sample_weight, for_walk=steered
+                )
+                knowledge = Knowledge(targets, read_pairs(constraints, len(rows), weights), weights)
+                if targets is not None:
+                    warn_of_background(targets, len(rows), weights)
+                tags = knowledge.tags(len(rows)) if steered else None
+                cloud, of_row = build_cloud(
+                    rows, weights, options, for_walk=steered, tags=tags, extent=extent
+                )
                 known = knowledge.on_particles(of_row, len(cloud.particles)) if steered else {}
             outcome = steer(cloud, steering, known, progress.stage)
             with progress.stage("labels"):
                 clusters = self._clusters = Clusters(cloud, steering, outcome)
-                cluster_of_row = take(clusters.of_particle.astype(np.int32), of_row)
-                if weights is not None and not weights.all():
-                    cluster_of_row[weights == 0] = clusters.assign(X[weights == 0])
-                self._store_clusters(cluster_of_row, knowledge)
-                self.bandwidth_ = cloud.describe_bandwidth(X, of_row)
+                self._store_clusters(targets)
+                if is_lazy(X):
+                    self._store_lazy_rows(X, y)
+                else:
+                    self._store_rows(rows, of_row, knowledge)
 
         self.absorbed_mass_ = outcome.account.mass_by_sink(clusters.mass)
         self.free_mass_ = np.array(outcome.account.free_mass)
@@ -310,22 +313,38 @@ class SupervisedMeanShift(CallbackSupportMixin, ClusterMixin, BaseEstimator):
             )
         progress.finish()
 
-    def _store_clusters(self, cluster_of_row: np.ndarray, knowledge: Knowledge) -> None:
-        names, targets = self._clusters.names, knowledge.targets
+    def _store_clusters(self, targets: Targets | None) -> None:
+        names = self._clusters.names
         like = None if targets is None else targets.classes
         self.classes_ = spell(names, len(self._clusters.mass) - len(names), like, self.unlabeled)
+        self.discovered_ = self.classes_[len(names) :]
+        self.cluster_centers_ = self._clusters.centers
         self._spelling = self.classes_
         if not self.cluster_all:
-            self._spelling = with_noise(self.classes_, self.unlabeled)
-        self.labels_ = take(self._spelling, cluster_of_row)
-        self.cluster_centers_ = self._clusters.centers
-        self.discovered_ = self.classes_[len(names) :]
-        self.overruled_ = knowledge.overruled(cluster_of_row, names)
-        self.broken_pairs_ = knowledge.broken(cluster_of_row)
+            self._spelling = with_noise(self.classes_, self.unlabeled if names else -1)
 
-    def _read_targets(self, y: Any, n_rows: int, weights: np.ndarray | None) -> Targets | None:
-        targets = read_targets(y, n_rows, self.unlabeled)
-        return targets if targets is None or weights is None else targets.among(weights > 0)
+    def _store_rows(self, X: np.ndarray, of_row: np.ndarray, knowledge: Knowledge) -> None:
+        clusters = self._clusters
+        cluster_of_row = take(clusters.of_particle.astype(np.int32), of_row)
+        if knowledge.weights is not None and not knowledge.weights.all():
+            cluster_of_row[of_row < 0] = clusters.assign(X[of_row < 0])
+        self.labels_ = take(self._spelling, cluster_of_row)
+        self.overruled_ = knowledge.overruled(cluster_of_row, clusters.names)
+        self.broken_pairs_ = knowledge.broken(cluster_of_row)
+        self.bandwidth_ = clusters.cloud.fixed_bandwidth
+        if self.bandwidth_ is None:
+            self.bandwidth_ = clusters.cloud.row_bandwidths(X, of_row)
+
+    def _store_lazy_rows(self, X: Any, y: Any) -> None:
+        cloud = self._clusters.cloud
+        self.labels_ = self.predict(X)
+        self.overruled_ = disagreeing_rows(self.labels_, y, self.unlabeled)
+        self.broken_pairs_ = np.empty((0, 2), np.intp)
+        self.bandwidth_ = cloud.fixed_bandwidth
+        if self.bandwidth_ is None:
+            self.bandwidth_ = map_rows(
+                lambda model, rows: model._clusters.cloud.row_bandwidths(rows), self, X
+            )
 
     def _check_steering(self) -> Steering:
         for name in ("discover", "blurring", "cluster_all"):

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from numbers import Integral
 from typing import TypeVar
 
 import joblib
@@ -27,6 +28,8 @@ _n_cores = cache(joblib.cpu_count)
 @contextmanager
 def threads(n_jobs: int | None) -> Iterator[None]:
     """Let `run` and `run_slices` use `n_jobs` threads inside the block."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"The 'n_jobs' parameter must be None or a non-zero integer: {n_jobs!r}.")
     if n_jobs is None:
         # joblib and Dask announce each worker's share of the cores in this variable.
         share = os.environ.get("OMP_NUM_THREADS", "")

@@ -24,6 +24,13 @@ class Cuts(NamedTuple):
     cut: np.ndarray
 
 
+class Extent(NamedTuple):
+    """The `spread` and `reach` of rows that already summarise others."""
+
+    spread: np.ndarray
+    reach: np.ndarray
+
+
 @dataclass(frozen=True)
 class Particles:
     """Weighted points, in an order that depends on their positions alone and keeps near ones near.
@@ -94,6 +101,7 @@ def gather(
     max_width: float = 0.0,
     max_mass: float = np.inf,
     tags: np.ndarray | None = None,
+    extent: Extent | None = None,
 ) -> tuple[Particles, np.ndarray]:
     """Gather rows into particles, and return these with the particle of each row.
 
@@ -107,6 +115,8 @@ def gather(
         Limits on a cell's diagonal and mass. By default only equal rows share a cell.
     tags : ndarray of shape (n_rows,), optional
         Distinct rows with different non-negative tags never share a cell.
+    extent : Extent, optional
+        Added to that of the particles. It needs `weights`.
     """
     d, n_rows = columns.shape
     order = np.arange(n_rows, dtype=np.int32)
@@ -126,7 +136,13 @@ def gather(
         n,
         max(n * ROWS_PER_TASK // n_rows, 1),
     )
-    return Particles(*described, cuts), of_row
+    positions, mass, spread, reach = described
+    if extent is not None:
+        spread = np.sqrt(spread**2 + np.bincount(of_row, weights * extent.spread**2) / mass)
+        widest = np.zeros(n)
+        np.maximum.at(widest, of_row, extent.reach)
+        reach += widest
+    return Particles(positions, mass, spread, reach, cuts), of_row
 
 
 def _cut(

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ._cloud import Options, build_cloud
 from ._clusters import Clusters, likeliest
+from ._sample import Sample
 from ._targets import Targets
 
 
@@ -16,8 +16,7 @@ def label_score(
     return float(np.average(agreement, weights=None if weights is None else weights[targets.rows]))
 
 
-def structure_score(
-    clusters: Clusters, X: np.ndarray, weights: np.ndarray | None, options: Options
-) -> float:
-    build_cloud(X, weights, options)
-    return 0.0
+def score(clusters: Clusters, sample: Sample, labelled: bool) -> float:
+    if sample.targets is None:
+        return 0.0
+    return label_score(clusters, sample.X, sample.targets, sample.weights)

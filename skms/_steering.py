@@ -72,16 +72,15 @@ def steer(
         droplets = settle(cloud, steering.blurring, steering.max_iter, steering.tol, watch)
 
     with stage("sinks"):
-        if neighborhoods is None:
-            return Outcome(droplets, account, None)
         account.ask(False, step=droplets.n_steps, droplets=droplets.of_particle)
         evidence = account.evidence()
         if not steering.discover and not evidence.absorbed.nnz:
             raise ValueError(
                 "discover=False puts every row in a known cluster, but there is none: y has no "
-                "label, and no sink absorbed anything. Pass labels or a sink, or discover=True."
+                "label, and no sink absorbed anything. Pass labels or a sink with supervision > 0, "
+                "or discover=True."
             )
-        if not evidence.names and evidence.links is None and evidence.groups is None:
+        if neighborhoods is None or not (evidence.names or evidence.links or evidence.groups):
             return Outcome(droplets, account, None)
         memberships = resolve(evidence, cloud, neighborhoods, droplets, steering.discover)
     return Outcome(droplets, account, memberships)

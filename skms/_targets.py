@@ -54,15 +54,26 @@ def read_targets(y: Any, n_rows: int, unlabeled: Any) -> Targets | None:
     return targets
 
 
-def warn_of_background(targets: Targets, n_rows: int) -> None:
+def targets_from(names: list[Any], sizes: list[int], dtype: np.dtype) -> Targets | None:
+    """Return the labels of consecutive runs of rows, of which a run named None has none."""
+    runs = _encode(np.fromiter(names, object, len(names)), None)
+    code = np.full(len(names), -1)
+    code[runs.rows] = runs.codes
+    code = code.repeat(sizes)
+    rows = np.flatnonzero(code >= 0)
+    classes = _narrowest(runs.classes.tolist(), np.empty(0, dtype))
+    return Targets(rows, code[rows], classes) if len(rows) else None
+
+
+def warn_of_background(targets: Targets, n_rows: int, weights: np.ndarray | None) -> None:
     """Warn if `y` looks like a scribble mask whose background was read as a class."""
     if len(targets.rows) < n_rows or targets.classes.dtype.kind not in "iu":
         return
-    counts = np.bincount(targets.codes)
-    value = targets.classes[counts.argmax()]
-    if value in (0, 255) and BACKGROUND_SHARE * n_rows < counts.max() < n_rows:
+    mass = np.bincount(targets.codes, weights)
+    value, share = targets.classes[mass.argmax()], mass.max() / mass.sum()
+    if value in (0, 255) and BACKGROUND_SHARE < share < 1:
         warnings.warn(
-            f"{counts.max() / n_rows:.0%} of y is {value}, which was read as a class. If it marks "
+            f"{share:.0%} of y is {value}, which was read as a class. If it marks "
             f"unlabelled rows, pass unlabeled={value}.",
             stacklevel=2,
         )
@@ -106,8 +117,8 @@ def _narrowest(values: list[Any], like: np.ndarray | None) -> np.ndarray:
 
 
 def _as_column(y: Any) -> np.ndarray:
-    if hasattr(y, "to_list") and not isinstance(y.dtype, np.dtype):
-        y = y.to_list()  # NumPy would turn a nullable column's integers into floats
+    if hasattr(y, "to_numpy") and not isinstance(getattr(y, "dtype", np.dtype(int)), np.dtype):
+        y = list(y)  # NumPy would turn a nullable column's integers into floats
     array = np.asarray(y)
     if array.dtype.kind in "SUT" and not isinstance(y, np.ndarray):
         array = np.asarray(y, dtype=object)  # or NaN and -1 among strings would become strings

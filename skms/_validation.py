@@ -41,14 +41,9 @@ def check_choice(value: Any, name: str, choices: Collection[Any] = (True, False)
 
 
 def check_options(estimator: Any, n_features: int) -> Options:
-    """Return the estimator's parameters that shape its cloud, and check its `n_jobs`."""
+    """Return the estimator's parameters that shape its cloud."""
     check_choice(estimator.kernel, "kernel", KERNELS)
     check_choice(estimator.metric, "metric", METRICS)
-    n_jobs = estimator.n_jobs
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise ValueError(
-            f"The 'n_jobs' parameter must be None or a non-zero integer, not {n_jobs!r}."
-        )
     return Options(
         _check_bandwidth(estimator.bandwidth, estimator.metric, n_features),
         float(check_number(estimator.bandwidth_scale, "bandwidth_scale")),
@@ -90,7 +85,7 @@ def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> np.ndarray:
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
-    """Return weights as counts of rows: if their mean is under 1, they are scaled up to it."""
+    """Return the weights as counts of rows."""
     if sample_weight is None:
         return None
     if isinstance(sample_weight, Real):
@@ -105,10 +100,17 @@ def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     )
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight.shape == {weights.shape}, expected {(n_rows,)}!")
-    if not weights.any():
+    unit = weight_unit(weights.sum(), int(np.count_nonzero(weights)))
+    return weights if unit == 1 else weights / unit
+
+
+def weight_unit(total: float, n_used: int) -> float:
+    """Return the weight of one row: 1, or the mean of the non-zero weights if that is less."""
+    if not n_used:
         raise ValueError("Sample weights must contain at least one non-zero number.")
-    mean = weights.sum() / np.count_nonzero(weights)
-    return weights / mean if mean < 1 else weights
+    if total > LARGEST**0.5:
+        raise ValueError(f"Sample weights sum to {total:g}; the limit is {LARGEST**0.5:g}.")
+    return min(total / n_used, 1.0)
 
 
 @contextmanager

@@ -1,0 +1,39 @@
+"""Read the arguments of `fit` into one checked sample, from memory or from Dask."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from . import _dask
+from ._cloud import Options
+from ._particles import Extent
+from ._targets import Targets, read_targets
+from ._validation import check_options, check_rows, check_weights
+
+
+class Sample(NamedTuple):
+    """Rows to fit. Those of a Dask array are summaries, and have an `extent`."""
+
+    options: Options
+    X: np.ndarray
+    weights: np.ndarray | None
+    targets: Targets | None
+    extent: Extent | None = None
+
+
+def read_sample(
+    estimator: Any, X: Any, y: Any, sample_weight: Any, *, reset: bool = True, for_walk: bool = True
+) -> Sample:
+    """Check the estimator's options and its input. With `reset`, record the columns on it."""
+    unlabeled = None if y is None else estimator.unlabeled
+    if _dask.is_lazy(X):
+        X = _dask.check_lazy(X)
+        check_rows(estimator, np.ones((1, X.shape[1])), reset=reset)
+        options = check_options(estimator, X.shape[1])
+        return Sample(options, *_dask.summarise(X, y, sample_weight, options, unlabeled, for_walk))
+    X = check_rows(estimator, X, reset=reset)
+    options, weights = check_options(estimator, X.shape[1]), check_weights(sample_weight, len(X))
+    targets = read_targets(y, len(X), unlabeled)
+    if targets is not None and weights is not None:
+        targets = targets.among(weights > 0)
+    return Sample(options, X, weights, targets)
