@@ -13,7 +13,7 @@ from ._particles import Particles
 SEARCHED = 2  # times n_neighbors: density needs a wider sample than the walk does
 # An adaptive Gaussian walk weighs a step by exp(-SHARPNESS dist² / (r_i r_j)). It is narrower than
 # the flow's kernel because a walk takes many steps, and each long one can leak across a gap.
-SHARPNESS = 8.0
+SHARPNESS = 10.0
 FAINT = 1e-6  # weight of a step beyond the kernel's reach, so that every particle can move
 MAX_EXPONENT = 200.0  # keeps weights, and their products, above zero
 SHORTEST = 1e-140  # stands in for a radius whose square underflows

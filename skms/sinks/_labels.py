@@ -1,7 +1,13 @@
 """The sink of labelled rows."""
 
+from scipy.sparse import csr_array
+
 from .._validation import check_number
 from ._protocol import FlowState, Rates, Sink
+
+# At supervision 1 a label absorbs 39% of its particle. That settles a close call, and loses to
+# surroundings that prefer another class by more than 82 to 18.
+RATE = 0.5
 
 
 class LabelSink(Sink):
@@ -9,18 +15,21 @@ class LabelSink(Sink):
 
     Parameters
     ----------
-    rate : float, default=0.01
-        The rate at a labelled row. A low one lets the other labels overrule a wrong one.
+    rate : float, default=0.5
+        The rate of each labelled row, times its weight. A label can be overruled only while it
+        absorbs less than half of its particle, that is while ``supervision * rate < log(2)``.
     """
 
     follows_flow = False
 
-    def __init__(self, rate: float = 0.01) -> None:
+    def __init__(self, rate: float = RATE) -> None:
         self.rate = rate
 
     def absorb(self, state: FlowState) -> Rates | None:
-        """Return `rate` times each particle's labelled share, if there are labels."""
+        """Return `rate` times the weight of each particle's labelled rows, if there are any."""
         check_number(self.rate, "rate")
         if state.labels is None or state.classes is None:
             return None
-        return Rates(state.labels.multiply(self.rate / state.mass[:, None]), state.classes)
+        labels = state.labels
+        rate = csr_array((labels.data * self.rate, labels.indices, labels.indptr), labels.shape)
+        return Rates(rate, state.classes)

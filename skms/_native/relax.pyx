@@ -1,0 +1,138 @@
+"""The loops of a multigrid solver for (diagonal - W) U = B, where W holds a graph's weights.
+
+A graph is the tuple (indptr, indices, weights). U and B have a multiple of `LANES` columns.
+"""
+
+import numpy as np
+
+from libc.math cimport sqrt
+from libc.stdint cimport int32_t
+
+cdef enum:
+    WIDTH = 4  # columns summed at once, in registers
+
+LANES = WIDTH
+
+
+cdef inline void inflow(
+    const int32_t* indices, const double* weights, Py_ssize_t start, Py_ssize_t stop,
+    const double* values, Py_ssize_t stride, double* total,
+) noexcept nogil:
+    cdef Py_ssize_t e
+    cdef const double* row
+    cdef double w, a = 0, b = 0, c = 0, d = 0
+    for e in range(start, stop):
+        row, w = values + indices[e] * stride, weights[e]
+        a += w * row[0]
+        b += w * row[1]
+        c += w * row[2]
+        d += w * row[3]
+    total[0], total[1], total[2], total[3] = a, b, c, d
+
+
+def sweep(graph, const double[::1] diagonal, const double[:, ::1] B, double[:, ::1] U, bint back):
+    """Improve `U` in place by one Gauss-Seidel sweep, from the last node if `back`."""
+    cdef const int32_t[::1] indptr = graph[0], indices = graph[1]
+    cdef const double[::1] weights = graph[2]
+    cdef Py_ssize_t n = U.shape[0], k = U.shape[1], turn, i, block, c, lane
+    cdef double total[WIDTH]
+    cdef double inverse
+    with nogil:
+        for turn in range(n):
+            i = n - 1 - turn if back else turn
+            inverse = 1 / diagonal[i]
+            for block in range(k // WIDTH):
+                c = block * WIDTH
+                inflow(&indices[0], &weights[0], indptr[i], indptr[i + 1], &U[0, c], k, total)
+                for lane in range(WIDTH):
+                    U[i, c + lane] = (B[i, c + lane] + total[lane]) * inverse
+
+
+def outflow(graph, const double[::1] diagonal, const double[:, ::1] U):
+    """Return (diagonal - W) U."""
+    cdef const int32_t[::1] indptr = graph[0], indices = graph[1]
+    cdef const double[::1] weights = graph[2]
+    cdef Py_ssize_t n = U.shape[0], k = U.shape[1], i, block, c, lane
+    cdef double total[WIDTH]
+    result = np.empty((n, k))
+    cdef double[:, ::1] product = result
+    with nogil:
+        for i in range(n):
+            for block in range(k // WIDTH):
+                c = block * WIDTH
+                inflow(&indices[0], &weights[0], indptr[i], indptr[i + 1], &U[0, c], k, total)
+                for lane in range(WIDTH):
+                    product[i, c + lane] = diagonal[i] * U[i, c + lane] - total[lane]
+    return result
+
+
+def step(graph, const double[::1] degree, const double[:, ::1] U):
+    """Return the weighted mean of each node's neighbours; its own row if it has none."""
+    cdef const int32_t[::1] indptr = graph[0], indices = graph[1]
+    cdef const double[::1] weights = graph[2]
+    cdef Py_ssize_t n = U.shape[0], k = U.shape[1], i, block, c, lane
+    cdef double total[WIDTH]
+    result = np.array(U)
+    cdef double[:, ::1] mean = result
+    with nogil:
+        for i in range(n):
+            if degree[i] == 0:
+                continue
+            for block in range(k // WIDTH):
+                c = block * WIDTH
+                inflow(&indices[0], &weights[0], indptr[i], indptr[i + 1], &U[0, c], k, total)
+                for lane in range(WIDTH):
+                    mean[i, c + lane] = total[lane] / degree[i]
+    return result
+
+
+def sum_rows(const double[:, ::1] U, const int32_t[::1] group, Py_ssize_t n_groups):
+    """Return the sum of each group's rows."""
+    cdef Py_ssize_t i, c
+    result = np.zeros((n_groups, U.shape[1]))
+    cdef double[:, ::1] total = result
+    with nogil:
+        for i in range(U.shape[0]):
+            for c in range(U.shape[1]):
+                total[group[i], c] += U[i, c]
+    return result
+
+
+def highest_score(
+    const double[:, ::1] U, const double[::1] mass, const int32_t[::1] part, Py_ssize_t n_parts,
+    double flat,
+):
+    """Return each row's highest standard score, and its column.
+
+    Means and deviations are taken within each part, in which a column of zeros cannot win. A
+    deviation well under `flat` times the mean counts as none: then the highest mean wins.
+    """
+    cdef Py_ssize_t n = U.shape[0], k = U.shape[1], i, c, p
+    cdef double[:, ::1] mean = np.zeros((n_parts, k)), scale = np.zeros((n_parts, k))
+    cdef double[::1] total = np.zeros(n_parts)
+    score_array, column_array = np.full(n, -np.inf), np.zeros(n, np.intp)
+    cdef double[::1] score = score_array
+    cdef Py_ssize_t[::1] column = column_array
+    cdef double z
+    with nogil:
+        for i in range(n):
+            total[part[i]] += mass[i]
+        for i in range(n):
+            p = part[i]
+            for c in range(k):
+                mean[p, c] += mass[i] / total[p] * U[i, c]
+        for i in range(n):
+            p = part[i]
+            for c in range(k):
+                z = U[i, c] - mean[p, c]
+                scale[p, c] += mass[i] / total[p] * z * z
+        for p in range(n_parts):
+            for c in range(k):
+                scale[p, c] = 1 / (sqrt(scale[p, c]) + flat * mean[p, c]) if mean[p, c] > 0 else 0
+        for i in range(n):
+            p = part[i]
+            for c in range(k):
+                z = (U[i, c] - mean[p, c] * (1 - flat * mean[p, c])) * scale[p, c]
+                if scale[p, c] > 0 and z > score[i]:
+                    score[i], column[i] = z, c
+    return score_array, column_array

@@ -1,0 +1,85 @@
+"""Turn the sinks' answers into each particle's membership of each cluster.
+
+    links split and join the groups           _regroup
+    names claim some groups; the rest are new _discovery
+    a walk shares the claimed ones out        _naming, _contest
+    borders are tightened and softened        _borders
+    broken links pin their ends, and repeat   _pins
+
+`doc/method_resolver.rst` gives the reasons.
+"""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from .._absorption import Evidence
+from .._cloud import Cloud
+from .._flow import Droplets
+from .._neighborhoods import Neighborhoods
+from ..sinks._labels import RATE
+from ._borders import Borders
+from ._discovery import is_claimed
+from ._graph import Graph
+from ._naming import Terrain, name_particles
+from ._pins import pin
+from ._regroup import join, recut
+from ._votes import Votes
+
+MAX_SUPERVISION = 1e6  # stands in for infinity, so that opposing links can still be counted
+
+
+def resolve(
+    evidence: Evidence,
+    cloud: Cloud,
+    neighborhoods: Neighborhoods,
+    droplets: Droplets,
+    discover: bool,
+) -> csr_array:
+    """Return memberships of shape (n_particles, n_clusters), whose rows sum to 1.
+
+    The first columns are `evidence.names`. Any others are discovered clusters, or empty.
+    """
+    particles, graph = cloud.particles, Graph.of(neighborhoods.walk)
+    groups, links, borders = evidence.groups, evidence.links, Borders(graph)
+    group = droplets.of_particle if groups is None else groups.group
+    terrain = Terrain(graph, particles.positions, particles.mass, neighborhoods.radius, group)
+    if links is None:
+        return _memberships(terrain, borders, evidence.absorbed, evidence.free, discover)
+
+    supervision = min(evidence.supervision, MAX_SUPERVISION)
+    if groups is not None:
+        group = recut(groups, droplets.of_particle, particles, links, supervision)
+    terrain = terrain._replace(group=join(group, borders.depth(group), links, supervision))
+    memberships = _memberships(terrain, borders, evidence.absorbed, evidence.free, discover)
+
+    # The ends of the links now absorb as labels do.
+    ends, cluster = pin(memberships, evidence.free, links, supervision, discover)
+    if not len(ends):
+        return memberships
+    shape = len(group), max(memberships.shape[1], cluster.max() + 1)
+    free = evidence.free.copy()
+    free[ends] *= np.exp(-RATE * supervision)
+    pins = csr_array((evidence.free[ends] - free[ends], (ends, cluster)), shape)
+    return _memberships(terrain, borders, _widened(evidence.absorbed, shape) + pins, free, discover)
+
+
+def _memberships(
+    terrain: Terrain, borders: Borders, absorbed: csr_array, free: np.ndarray, discover: bool
+) -> csr_array:
+    """Return the absorbed shares, plus the free share of each particle spread over the clusters."""
+    n_names = absorbed.shape[1]
+    cluster = terrain.group + n_names
+    n_clusters = cluster.max() + 1 if discover else n_names
+    if not absorbed.nnz:
+        return borders.soften(cluster, n_clusters)
+
+    votes = Votes.of(absorbed)
+    claimed = is_claimed(votes, terrain.group, borders) if discover else np.ones(len(free), bool)
+    cluster[claimed] = name_particles(terrain.among(claimed), votes.among(claimed))
+    chances = borders.soften(borders.tighten(cluster, n_clusters), n_clusters)
+    chances.data *= free.repeat(chances.indptr[1:] - chances.indptr[:-1])
+    return chances + _widened(absorbed, chances.shape)
+
+
+def _widened(matrix: csr_array, shape: tuple[int, int]) -> csr_array:
+    return csr_array((matrix.data, matrix.indices, matrix.indptr), shape)

@@ -1,0 +1,102 @@
+"""Share out the connected parts of a graph in which several names compete."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from .._native import relax
+from .._parallel import run_slices
+from ._graph import Graph
+from ._multigrid import Multigrid, build_levels
+from ._votes import Votes
+
+Result = TypeVar("Result")
+
+# A vote of share 1 absorbs the walk as an edge of this many typical degrees would. Harder sinks
+# turn into spikes in many dimensions, and let every wrong label keep a patch.
+DRAIN = 0.1
+# The same for the walk that checks the votes: so slow that it meets many before one absorbs it.
+PROBE = 0.004
+DOUBT = 3  # a vote's weight is its support to this power
+MIN_SUPPORT = 1e-3  # keeps every vote's weight positive
+# The levels that the two walks are solved on. Nodes of the first hold three or four particles, so
+# they are smaller than the kernel; solving any further, or longer, measures no better.
+LEVEL, PROBE_LEVEL, N_ITERATIONS = 1, 2, 2
+N_SMOOTHINGS = 2  # plain steps of the walk, which flatten the peak around each vote
+FLAT = 1e-6  # chances that vary by less than this share of their mean are constant
+COLUMNS_PER_TASK = 3 * relax.LANES  # bounds the memory at any number of names
+
+
+class Contest:
+    """Names competing for the nodes of a graph, each `part` of which is connected and has votes.
+
+    An entrant is a name within one part. Parts exchange no walkers, so their entrants share the
+    columns of one system: its width is the most names in a part, not the number of names.
+    """
+
+    def __init__(self, graph: Graph, mass: np.ndarray, part: np.ndarray, votes: Votes) -> None:
+        self.mass, self.part, self.votes = mass, part, votes
+        self.levels = build_levels(graph, votes.particle)
+        self.unit = graph.typical_degree()
+        where, self.names, self.entrant = votes.tally(part)
+        self.first_entrant = where.searchsorted(np.arange(where[-1] + 1))
+        self.column = self.entrant - self.first_entrant[part[votes.particle]]
+
+    def winners(self, credible: np.ndarray) -> np.ndarray:
+        """Return each node's name. A name with no `credible` vote in a part must lead somewhere.
+
+        A walk mixes long before a few votes absorb it, so its chances are nearly flat, at levels
+        that say little. The name whose chance is most deviations above its own mean wins.
+        """
+        share = self.votes.share
+        if len(share) > len(self.names) or not credible.all():
+            support = self._support()
+            stays = np.bincount(self.entrant, credible | (support == 1)) > 0
+            weight = share * support**DOUBT
+            restored = np.bincount(self.entrant, share) / np.bincount(self.entrant, weight)
+            share = weight * (restored * stays)[self.entrant]
+
+        def best(U: np.ndarray, start: int) -> tuple[np.ndarray, np.ndarray]:
+            n_parts = len(self.first_entrant)
+            score, column = relax.highest_score(U, self.mass, self.part, n_parts, FLAT)
+            return score, column + start
+
+        (top, winner), *others = self._walk(DRAIN * share, LEVEL, best)
+        for score, column in others:
+            top, winner = np.maximum(top, score), np.where(score > top, column, winner)
+        return self.names[self.first_entrant[self.part] + winner]
+
+    def _support(self) -> np.ndarray:
+        """Return each vote's chance of absorption, as a share of the leading name's at its node."""
+        particle = self.votes.particle
+
+        def at_votes(U: np.ndarray, start: int) -> tuple[np.ndarray, np.ndarray]:
+            own, inside = np.zeros(len(particle)), self._in_task(start)
+            own[inside] = U[particle[inside], self.column[inside] - start]
+            return own, U[particle].max(axis=1)
+
+        own, top = zip(*self._walk(PROBE * self.votes.share, PROBE_LEVEL, at_votes), strict=True)
+        return np.maximum(sum(own) / np.max(top, axis=0).clip(np.finfo(float).tiny), MIN_SUPPORT)
+
+    def _walk(
+        self, rate: np.ndarray, level: int, read: Callable[[np.ndarray, int], Result]
+    ) -> list[Result]:
+        """Absorb at each vote's `rate`. Return `read(chances, first column)` for each task."""
+        graph, degree, _ = self.levels[0]
+        particle, drain = self.votes.particle, rate * self.unit
+        solver = Multigrid(self.levels, np.bincount(particle, drain, graph.n_nodes))
+
+        def solve(task: slice) -> Result:
+            inside = self._in_task(task.start)
+            B = np.zeros((graph.n_nodes, -((task.start - task.stop) // relax.LANES) * relax.LANES))
+            B[particle[inside], self.column[inside] - task.start] = drain[inside]
+            U = solver.solve(B, level, N_ITERATIONS)
+            for _ in range(N_SMOOTHINGS):
+                U = relax.step(graph, degree, U)
+            return read(U, task.start)
+
+        return run_slices(solve, self.column.max() + 1, COLUMNS_PER_TASK)
+
+    def _in_task(self, start: int) -> np.ndarray:
+        return (self.column >= start) & (self.column < start + COLUMNS_PER_TASK)
