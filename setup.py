@@ -12,7 +12,7 @@ HEADERS = [path.as_posix() for path in Path("skms").rglob("*.h")]
 setup(
     ext_modules=cythonize(
         [Extension("*", ["skms/**/*.pyx"], include_dirs=["skms/_native"], depends=HEADERS)],
-        build_dir="build/checked" if CHECKED else "build",
+        build_dir="build",
         compiler_directives={
             "language_level": 3,
             "boundscheck": CHECKED,

@@ -15,7 +15,10 @@ from ._space import Space
 
 MAX_EXACT_ROWS = 10_000  # up to this many distinct rows, each is a particle
 MAX_CELL_COLUMNS = 6  # in more, a cell of a few rows is as wide as a cluster
-CELL_WIDTH = 0.45  # a cell's diagonal, in bandwidths, at precision 1
+# In bandwidths at precision 1: a cell this narrow across its diagonal is never halved for its mass,
+# and no cell is wider than a cube of this side. A Gaussian is smooth and reaches further.
+HEAVY_CELL_WIDTH = {"flat": 0.45, "gaussian": 0.7}
+LIGHT_CELL_SIDE = {"flat": 0.25, "gaussian": 0.75}
 CELLS_PER_ROOT = 10.0  # a cell holds at most 1 / (this * √n) of the n rows, at precision 1
 MIN_CELLS = MAX_EXACT_ROWS // 2  # most cells are not full, so the first summary loses little
 MAX_CELLS = 20_000  # bounds the summary of data that does not fit in memory
@@ -46,17 +49,19 @@ class Options(NamedTuple):
         given = 1.0 if np.ndim(self.bandwidth) else self.bandwidth
         return self.space.to_length(given * self.bandwidth_scale)
 
-    def cell_limits(self, total_mass: float, for_walk: bool) -> dict[str, float]:
-        """Return how wide and how heavy a cell may be. A walk needs many, at any bandwidth."""
-        width = self.width
-        n_cells = (
-            np.clip(CELLS_PER_ROOT * np.sqrt(total_mass), MIN_CELLS, MAX_CELLS) * self.precision
-        )
-        max_mass = total_mass / n_cells
-        return {
-            "max_width": np.inf if width is None else CELL_WIDTH * width / self.precision,
-            "max_mass": max_mass if width is None or for_walk else np.inf,
+    def cell_limits(self, total_mass: float, n_columns: int, for_walk: bool) -> dict[str, float]:
+        """Return the limits of `gather`. A walk needs many cells, whatever the bandwidth."""
+        n_cells = np.clip(CELLS_PER_ROOT * np.sqrt(total_mass), MIN_CELLS, MAX_CELLS)
+        limits = {
+            "max_width": np.inf,
+            "max_mass": total_mass / (n_cells * self.precision),
+            "min_width": 0.0,
         }
+        if self.width is not None:
+            unit = self.width / self.precision
+            limits["max_width"] = LIGHT_CELL_SIDE[self.kernel] * np.sqrt(n_columns) * unit
+            limits["min_width"] = 0.0 if for_walk else HEAVY_CELL_WIDTH[self.kernel] * unit
+        return limits
 
 
 @dataclass(frozen=True)
@@ -94,14 +99,7 @@ class Cloud:
     def find(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each point's cell, and whether that cell's particle stands for the point."""
         cell, distance = self.particles.locate(points)
-        return cell, distance <= self._reach[cell]
-
-    @cached_property
-    def _reach(self) -> np.ndarray:
-        reach = CELL_SLACK * self.particles.reach
-        if self.summarised and self.kernel.width is not None:
-            return np.maximum(reach, CELL_WIDTH / 2 * self.kernel.width / self.precision)
-        return reach
+        return cell, distance <= CELL_SLACK * self.particles.reach[cell]
 
     @property
     def fixed_bandwidth(self) -> Any:
@@ -143,11 +141,12 @@ def build_cloud(
 
     space, width = options.space, options.width
     columns = space.columns(X)
-    summarised = options.precision < np.inf and _needs_cells(columns)
-    summarised |= extent is not None and bool(extent.reach.any())
-    limits = {}
-    if summarised:
-        limits = options.cell_limits(len(X) if weights is None else weights.sum(), for_walk)
+    summarised, limits = extent is not None and bool(extent.reach.any()), {}
+    if options.precision < np.inf and (summarised or len(X) > MAX_EXACT_ROWS):
+        n_varying = _count_varying(columns)
+        if summarised or (n_varying <= MAX_CELL_COLUMNS and _has_many_distinct(columns)):
+            total_mass = len(X) if weights is None else weights.sum()
+            summarised, limits = True, options.cell_limits(total_mass, n_varying, for_walk)
     particles, of_row = gather(columns, weights, tags=tags, extent=extent, **limits)
 
     gaussian, scale = options.kernel == "gaussian", options.bandwidth_scale
@@ -158,19 +157,14 @@ def build_cloud(
     return Cloud(space, particles, kernel, options.precision, summarised), of_row
 
 
-def _needs_cells(columns: np.ndarray) -> bool:
-    """Whether there are many distinct rows in few varying columns."""
-    d, n = columns.shape
-    if n <= MAX_EXACT_ROWS:
-        return False
-    if d > MAX_CELL_COLUMNS and np.count_nonzero(np.ptp(columns, axis=1)) > MAX_CELL_COLUMNS:
-        return False
+def _count_varying(columns: np.ndarray) -> int:
+    """Return the number of columns that are not constant, reading few of them to the end."""
+    return sum(bool((x[:100] != x[0]).any() or (x != x[0]).any()) for x in columns)
+
+
+def _has_many_distinct(columns: np.ndarray) -> bool:
     # A thin sample nearly always settles it, without sorting every row.
-    for stride in sorted({max(n // (2 * MAX_EXACT_ROWS), 1), 1}, reverse=True):
-        sample = columns[:, ::stride]
-        if (
-            len(np.unique(sample[0])) > MAX_EXACT_ROWS
-            or len(gather(sample.copy())[0]) > MAX_EXACT_ROWS
-        ):
-            return True
-    return False
+    sample = columns[:, :: max(columns.shape[1] // (2 * MAX_EXACT_ROWS), 1)]
+    return len(np.unique(sample[0])) > MAX_EXACT_ROWS or any(
+        len(gather(rows.copy())[0]) > MAX_EXACT_ROWS for rows in (sample, columns)
+    )

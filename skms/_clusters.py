@@ -94,9 +94,10 @@ class Clusters:
         """Return the memberships of points that are not particles, and which are noise."""
         cloud, steering = self.cloud, self.steering
         if self._follows:
-            ends, stranded = follow(cloud, points, steering.max_iter, steering.tol)
+            ends, nearest, stranded = follow(cloud, points, steering.max_iter, steering.tol)
             modes, particle_of_mode = self._modes
-            nearest = particle_of_mode[modes.nearest(ends, 1)[0][:, 0]]
+            alone = nearest < 0
+            nearest[alone] = particle_of_mode[modes.nearest(ends[alone], 1)[0][:, 0]]
             nearest[stranded] = cloud.particles.nearest(points[stranded], 1)[0][:, 0]
             noise = stranded | (self.of_particle[nearest] == NOISE)
             return self.memberships[nearest], noise & (not steering.cluster_all)

@@ -28,6 +28,14 @@ class Cells(NamedTuple):
     reach: np.ndarray
 
 
+class Grain(NamedTuple):
+    """The limits of `gather`, with a cell's mass as a share of all that is being gathered."""
+
+    max_width: float
+    max_share: float
+    min_width: float
+
+
 Summary = dict[Any, Cells]  # by class, with None for the unlabelled rows
 
 
@@ -75,22 +83,19 @@ def summarise(
             raise ValueError("sample_weight holds a negative value, NaN or infinity.")
         unit = weight_unit(total, n_used)
         weights, total = weights.astype(float) / unit, total / unit
-    limits = options.cell_limits(total, for_walk)
-    max_width, max_share = limits["max_width"] / FINER, limits["max_mass"] / total / FINER**2
+    limits = options.cell_limits(total, X.shape[1], for_walk)
+    grain = Grain(
+        limits["max_width"], limits["max_mass"] / total / FINER**2, limits["min_width"] / FINER
+    )
 
     blocks = [
         [None] * X.numblocks[0] if a is None else a.to_delayed().ravel() for a in (X, y, weights)
     ]
     firsts = np.cumsum([0, *X.chunks[0][:-1]]).tolist()
     read, merge = dask.delayed(_summarise_chunk), dask.delayed(_merge)
-    level = [
-        read(*chunk, options, unlabeled, max_width, max_share)
-        for chunk in zip(*blocks, firsts, strict=True)
-    ]
+    level = [read(*chunk, options, unlabeled, grain) for chunk in zip(*blocks, firsts, strict=True)]
     while len(level) > 1:
-        level = [
-            merge(level[i : i + FAN_IN], max_width, max_share) for i in range(0, len(level), FAN_IN)
-        ]
+        level = [merge(level[i : i + FAN_IN], grain) for i in range(0, len(level), FAN_IN)]
     summary = level[0].compute()
 
     cells = _joined(list(summary.values()))
@@ -164,8 +169,7 @@ def _summarise_chunk(
     first_row: int,
     options: Options,
     unlabeled: Any,
-    max_width: float,
-    max_share: float,
+    grain: Grain,
 ) -> Summary:
     n = len(X)
     zeros = np.broadcast_to(0.0, n)
@@ -184,11 +188,11 @@ def _summarise_chunk(
         for name, group in zip(names, groups, strict=True)
         if len(group)
     }
-    return _merge([summary], max_width, max_share)
+    return _merge([summary], grain)
 
 
-def _merge(summaries: list[Summary], max_width: float, max_share: float) -> Summary:
-    """Gather the particles of each class, into cells of at most `max_share` of all the mass."""
+def _merge(summaries: list[Summary], grain: Grain) -> Summary:
+    """Gather the particles of each class into cells."""
     total = sum(cells.mass.sum() for summary in summaries for cells in summary.values())
     merged = {}
     for name in dict.fromkeys(name for summary in summaries for name in summary):
@@ -196,8 +200,9 @@ def _merge(summaries: list[Summary], max_width: float, max_share: float) -> Summ
         particles, _ = gather(
             cells.points.T.copy(),
             cells.mass,
-            max_width=max_width,
-            max_mass=max_share * total,
+            max_width=grain.max_width,
+            max_mass=grain.max_share * total,
+            min_width=grain.min_width,
             extent=Extent(cells.spread, cells.reach),
         )
         merged[name] = Cells(particles.positions, particles.mass, particles.spread, particles.reach)

@@ -57,17 +57,24 @@ def settle(
 
 def follow(
     cloud: Cloud, points: np.ndarray, max_iter: int, tol: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return where points end in a fixed density, and which have no mass under their kernel."""
-    stranded = np.zeros(len(points), bool)
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Move points in a fixed density, each on its own, until they settle or meet a particle.
+
+    Returns where they stopped, the particle met there or -1, and which have no mass in reach.
+    """
+    particles, n = cloud.particles, len(points)
     ends, bandwidth = points.copy(), cloud.bandwidth_at(points)
-    moving, step = cloud.particles.coherent_order(points), 0
+    met, stranded = np.full(n, -1), np.zeros(n, bool)
+    moving, step, meeting = particles.coherent_order(points), 0, _fusion_width(cloud)
     while len(moving) and step < max_iter:
-        n_steps = min(_longest_round(cloud.particles), max_iter - step)
+        cell, distance = particles.locate(ends[moving])
+        meets = distance <= particles.reach[cell] + meeting
+        met[moving[meets]], moving = cell[meets], moving[~meets]
+        n_steps = min(1 + step if meeting else max_iter, _longest_round(particles), max_iter - step)
         shift = cloud.field.shift(ends[moving], bandwidth[moving], n_steps, tol)
         ends[moving], stranded[moving] = shift.positions, shift.total == 0
         moving, step = moving[shift.moving], step + n_steps
-    return ends, stranded
+    return ends, met, stranded
 
 
 def _hop(cloud: Cloud, max_iter: int, watch: Watcher | None) -> Droplets:
@@ -129,6 +136,10 @@ def _blur(cloud: Cloud, max_iter: int, tol: float, watch: Watcher | None) -> Dro
                 field = Field(walkers, bandwidth, cloud.kernel, field.on_sphere)
                 shift = field.shift(walkers.positions, bandwidth, tol=tol)
         step, converged = step + 1, not shift.moving.any()
+        if cloud.kernel.width is None:
+            # Adaptive droplets stay in touch through light walkers, and creep on for ever.
+            lengths = np.linalg.norm(shift.positions - walkers.positions, axis=1) / bandwidth
+            converged = np.average(lengths, weights=walkers.mass) <= tol
         field, cell = _fuse(cloud, shift.positions, walkers.mass, bandwidth, fusion)
         walker = cell[walker]
     mass = np.bincount(walker, cloud.particles.mass)

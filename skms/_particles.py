@@ -100,6 +100,7 @@ def gather(
     *,
     max_width: float = 0.0,
     max_mass: float = np.inf,
+    min_width: float = 0.0,
     tags: np.ndarray | None = None,
     extent: Extent | None = None,
 ) -> tuple[Particles, np.ndarray]:
@@ -113,6 +114,8 @@ def gather(
         Positive weights.
     max_width, max_mass : float
         Limits on a cell's diagonal and mass. By default only equal rows share a cell.
+    min_width : float
+        A cell that is no wider than this may have any mass.
     tags : ndarray of shape (n_rows,), optional
         Distinct rows with different non-negative tags never share a cell.
     extent : Extent, optional
@@ -120,7 +123,7 @@ def gather(
     """
     d, n_rows = columns.shape
     order = np.arange(n_rows, dtype=np.int32)
-    bounds, cuts = _cut(columns, order, weights, tags, max_width, max_mass)
+    bounds, cuts = _cut(columns, order, weights, tags, (max_width, max_mass, min_width))
     n = len(bounds) - 1
     if n > search.MAX_POINTS:
         raise ValueError(
@@ -150,8 +153,7 @@ def _cut(
     order: np.ndarray,
     weights: np.ndarray | None,
     tags: np.ndarray | None,
-    max_width: float,
-    max_mass: float,
+    limits: tuple[float, float, float],
 ) -> tuple[np.ndarray, Cuts]:
     """Sort the rows into cells. Return where each cell starts and ends, and the cuts."""
     n_rows = len(order)
@@ -160,7 +162,7 @@ def _cut(
         return task[1] - task[0] > max(ROWS_PER_TASK, n_rows // 64)
 
     def split(task: tuple[int, int, int]) -> np.ndarray:
-        return cells.split(columns, order, weights, tags, task, max_width, max_mass, is_long(task))
+        return cells.split(columns, order, weights, tags, task, *limits, is_long(task))
 
     # A long range is halved only once, so that its halves can go to different threads.
     found, tasks = [], [(0, n_rows, 0)]

@@ -8,6 +8,7 @@ def split(
     task: tuple[int, int, int],
     max_width: float,
     max_mass: float,
+    min_width: float,
     once: bool,
 ) -> np.ndarray: ...
 def describe(

@@ -83,7 +83,7 @@ cdef bint is_crowded(
 ) noexcept nogil:
     cdef double mass = 0
     cdef Py_ssize_t i
-    if weights is None or max_mass == INFINITY:
+    if weights is None:
         return r.stop - r.start > max_mass
     for i in range(r.start, r.stop):
         mass += weights[order[i]]
@@ -125,13 +125,14 @@ def split(
     tuple task,
     double max_width,
     double max_mass,
+    double min_width,
     bint once,
 ):
     """Halve the range `task = (start, stop, parent)`, once or until its cells are fine enough.
 
     A cell is halved while its diagonal exceeds `max_width` or its rows have different `tags`; and,
-    if `max_mass` is finite, while it is heavier than that or has a gap. Returns one row
-    (position, parent's position, axis, cut) per cut.
+    above `min_width` and if `max_mass` is finite, while it is heavier than that or has a gap.
+    Returns one row (position, parent's position, axis, cut) per cut.
     """
     cdef Range r = Range(task[0], task[1], task[2])
     cdef Py_ssize_t size = 2 if once else r.stop - r.start + 1
@@ -160,11 +161,14 @@ def split(
                         cut = low
             if diagonal == 0 or not (
                 diagonal > max_width * max_width * WIDER
-                or is_crowded(order, weights, r, max_mass * WIDER)
                 or (
                     max_mass < INFINITY
-                    and is_crowded(order, weights, r, GAP_MIN_ROWS * WIDER)
-                    and has_gap(&columns[axis, r.start], n, cut, width)
+                    and diagonal > min_width * min_width * WIDER
+                    and (
+                        is_crowded(order, weights, r, max_mass * WIDER)
+                        or is_crowded(order, weights, r, GAP_MIN_ROWS * WIDER)
+                        and has_gap(&columns[axis, r.start], n, cut, width)
+                    )
                 )
                 or (tags is not None and is_mixed(order, tags, r))
             ):

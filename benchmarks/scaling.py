@@ -1,0 +1,152 @@
+"""How time and memory grow with rows, columns and cores, on generated blobs.
+
+python scaling.py [rows] [cores] [predict] [columns] [calls] [interrupt]
+"""
+
+import os
+import signal
+import sys
+import threading
+import tracemalloc
+import warnings
+from functools import partial
+from time import perf_counter
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.datasets import make_blobs
+from sklearn.neighbors import KNeighborsClassifier
+
+from skms import AntiDiffusionDiagnostics, SupervisedMeanShift, pair_constraints
+from skms.sinks import PointSink
+from timing import best_time
+
+
+def blobs(n, d, k=30):
+    return make_blobs(n, d, centers=k, center_box=(-50, 50), random_state=1)
+
+
+def models(d):
+    plain = SupervisedMeanShift(1.5 * d**0.5, kernel="flat", supervision=0)
+    return {"default": SupervisedMeanShift(), "classic": plain}.items()
+
+
+def peak_megabytes(call):
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def rows():
+    for d in 2, 6:
+        X = blobs(10**7, d)[0]
+        for name, model in models(d):
+            times = [best_time(partial(model.fit, X[: 10**power])) for power in (4, 5, 6, 7)]
+            peak = peak_megabytes(partial(clone(model).fit, X))
+            print(
+                f"{name}, {d} columns, 1e4 to 1e7 rows: {np.round(times, 3)} s;",
+                f"peak {peak:.0f} MB beside {X.nbytes / 1e6:.0f} MB of X",
+            )
+
+
+def cores():
+    for n, d in (10**7, 2), (10**7, 6), (100_000, 50):
+        X = blobs(n, d)[0]
+        for name, model in models(d):
+            one, two = (clone(model).set_params(n_jobs=n_jobs) for n_jobs in (1, 2))
+            gain = best_time(partial(one.fit, X)) / best_time(partial(two.fit, X))
+            print(
+                f"{name}, {n}x{d}: {gain:.2f}x, same labels: {(one.labels_ == two.labels_).all()}"
+            )
+
+
+def predict():
+    for d in 2, 6:
+        X, new = np.split(blobs(2 * 10**6, d)[0], 2)
+        for name, model in models(d):
+            fit, many = best_time(partial(model.fit, X)), best_time(partial(model.predict, new))
+            print(f"{name}, 1e6x{d}: fit {fit:.3f} s, predict {many:.3f} s")
+    for d in 2, 50:
+        X, y = blobs(10_001, d)
+        for name, model in *models(d), ("KNeighborsClassifier", KNeighborsClassifier()):
+            model.fit(X[1:], y[1:] if "K" in name else None)
+            one = min(best_time(partial(model.predict, X[:1])) for _ in range(20))
+            print(f"{name}, one row against 1e4x{d}: {one * 1e6:.0f} µs")
+
+
+def columns():
+    from fast_hdbscan import HDBSCAN
+
+    X, peer = blobs(200_000, 50)[0], HDBSCAN(min_cluster_size=15)
+    peer.fit(X[:1000])  # compiles
+    times = [best_time(partial(model.fit, X)) for model in (SupervisedMeanShift(), peer)]
+    print("200000x50: skms {:.1f} s, fast_hdbscan {:.1f} s".format(*times))
+
+
+def calls():
+    """Time each public call and option, to find the worst gap."""
+    for n, d, k in (300_000, 3, 10), (100_000, 2, 1000), (10_000, 50, 10), (10_000, 400, 10):
+        X, truth = make_blobs(
+            2 * n,
+            d,
+            centers=k,
+            center_box=(-3 * k**0.5, 3 * k**0.5 * (1 + k / 100)),
+            random_state=2,
+        )
+        (X, new), truth = np.split(X, 2), truth[:n]
+        y = np.where(np.arange(n) < 5 * k, truth, -1)
+        pairs = np.random.default_rng(0).integers(0, n, (20 * k, 2))
+        same = truth[pairs[:, 0]] == truth[pairs[:, 1]]
+        constraints = pair_constraints(n, pairs[same], pairs[~same])
+        model, diagnostics = SupervisedMeanShift().fit(X), AntiDiffusionDiagnostics().fit(X)
+
+        def fit(*arguments, X=X, **settings):
+            return partial(SupervisedMeanShift(**settings).fit, X, *arguments)
+
+        timed = {
+            "fit": fit(),
+            "float32": fit(X=X.astype(np.float32)),
+            "weights": fit(None, 1.0 + np.arange(n) % 3),
+            "labels": fit(y),
+            "closed": fit(y, discover=False),
+            "all labelled": fit(truth),
+            "pairs": fit(None, None, constraints),
+            "points": fit(sinks=[("points", PointSink(X[:k]))]),
+            "cosine": fit(metric="cosine"),
+            "flat": fit(kernel="flat"),
+            "blurring": fit(blurring=True),
+            "global": fit(bandwidth="global"),
+            "global flat": fit(bandwidth="global", kernel="flat"),
+            "global blurring": fit(bandwidth="global", blurring=True),
+            "predict": partial(model.predict, new),
+            "predict_proba": partial(model.predict_proba, new),
+            "score": partial(model.score, new),
+            "diagnostics": partial(clone(diagnostics).fit, X),
+            "transform": partial(diagnostics.transform, new),
+            "report": partial(diagnostics.report, model.labels_),
+        }
+        print(f"{n}x{d}, {k} classes:", end=" ")
+        for name, call in timed.items():
+            print(f"{name} {best_time(call):.2f}", end="; ", flush=True)
+        print()
+
+
+def interrupt():
+    """Time how long Ctrl-C takes to stop a long fit."""
+    wide = np.random.default_rng(0).normal(size=(200_000, 50))
+    for name, model in *models(50), ("blurring", SupervisedMeanShift(3, blurring=True)):
+        threading.Timer(1.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+        start = perf_counter()
+        try:
+            model.fit(wide)
+        except KeyboardInterrupt:
+            print(f"{name}: stopped after {perf_counter() - start - 1.5:.2f} s")
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    for part in rows, cores, predict, columns, calls, interrupt:
+        if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            part()

@@ -1,0 +1,154 @@
+"""Each compiled kernel against plain NumPy."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
+
+from reference import kernel_weights
+from skms._kernel import Field, Kernel
+from skms._native.graph import undirected
+from skms._particles import Extent, gather
+
+SHAPES = [(1, 1), (2, 3), (33, 1), (500, 2), (257, 7), (100, 65)]
+
+
+def particles_of(n, d, seed=0):
+    rng = np.random.default_rng(seed)
+    return gather(rng.normal(size=(d, n)), rng.uniform(1, 3, n))[0]
+
+
+@pytest.mark.parametrize("n", [1, 2, 1000, 200_000])
+def test_equal_rows_become_one_particle(n):
+    X = np.random.default_rng(0).integers(0, 12, (n, 3)) * 0.1
+    particles, of_row = gather(X.T.copy())
+    assert len(particles) == len(np.unique(X, axis=0))
+    assert_array_equal(particles.positions[of_row], X)
+    assert_array_equal(particles.mass, np.bincount(of_row))
+    assert not particles.reach.any()
+
+
+def test_adjacent_floats_and_deep_trees_are_told_apart():
+    x = np.r_[1.0, np.nextafter(1, 2), np.nextafter(1, 0), 3.0 ** np.arange(1, 200)]
+    particles, of_row = gather(x[None].copy())
+    assert_array_equal(particles.positions[:, 0], np.sort(x))
+    assert_array_equal(particles.nearest(x[:, None], 1)[0][:, 0], of_row)
+
+
+@pytest.mark.parametrize("limits", [{"max_width": 0.5}, {"max_width": np.inf, "max_mass": 90}])
+def test_cells_keep_their_limits_and_moments(limits):
+    rng = np.random.default_rng(0)
+    X, w = rng.normal(size=(150_000, 2)), rng.uniform(0.5, 2, 150_000)
+    tags = np.where(rng.random(len(X)) < 0.01, rng.integers(0, 3, len(X)), -1).astype(np.int32)
+    particles, of_row = gather(X.T.copy(), w, tags=tags, **limits)
+
+    mass = np.bincount(of_row, w)
+    centroid = np.column_stack([np.bincount(of_row, w * x) / mass for x in X.T])
+    distance = np.linalg.norm(X - centroid[of_row], axis=1)
+    reach = np.zeros(len(mass))
+    np.maximum.at(reach, of_row, distance)
+    assert_allclose(particles.mass, mass)
+    assert_allclose(particles.positions, centroid, atol=1e-12)
+    assert_allclose(particles.spread**2, np.bincount(of_row, w * distance**2) / mass, atol=1e-12)
+    assert_allclose(particles.reach, reach, atol=1e-12)
+    assert reach.max() <= limits["max_width"]
+    assert mass.max() <= limits.get("max_mass", np.inf) * 1.00001
+    tagged = np.unique(np.c_[of_row, tags][tags >= 0], axis=0)
+    assert len(tagged) == len(np.unique(tagged[:, 0]))
+
+    cell, found = particles.locate(X)
+    assert_array_equal(cell, of_row)
+    assert_allclose(found, distance, atol=1e-12)
+
+
+def test_a_light_cell_is_split_at_a_gap():
+    x = np.r_[np.linspace(0, 1, 20), np.linspace(9, 10, 20)]
+    assert_array_equal(gather(x[None], max_width=np.inf, max_mass=100)[0].mass, [20, 20])
+
+
+def test_a_summary_of_summaries_keeps_the_variance():
+    X = np.random.default_rng(0).normal(size=(5000, 2))
+    fine, _ = gather(X.T.copy(), max_width=1)
+    extent = Extent(fine.spread, fine.reach)
+    one, _ = gather(fine.positions.T.copy(), fine.mass, max_width=np.inf, extent=extent)
+    assert_allclose(one.spread**2, X.var(axis=0).sum())
+    assert one.reach >= np.linalg.norm(X - X.mean(axis=0), axis=1).max()
+
+
+@pytest.mark.parametrize(("n", "d"), SHAPES)
+def test_nearest(level, n, d):
+    particles = particles_of(n, d)
+    points = np.random.default_rng(1).normal(size=(41, d))
+    index, distance = particles.nearest(points, 9)
+    every = cdist(points, particles.positions)
+    assert_array_equal(index, every.argsort(axis=1)[:, :9])
+    assert_allclose(distance, np.sort(every, axis=1)[:, :9], rtol=1e-8)
+
+
+def test_ties_go_to_the_lower_index_whatever_the_rounding(level):
+    grid = np.indices((20, 20)).reshape(2, -1)
+    particles, _ = gather(grid * 0.1)
+    whole = np.rint(particles.positions * 10)
+    expected = cdist(whole, whole, "sqeuclidean").argsort(axis=1, kind="stable")[:, :7]
+    assert_array_equal(particles.nearest(particles.positions, 7)[0], expected)
+
+
+@pytest.mark.parametrize(("n", "d"), SHAPES)
+@pytest.mark.parametrize("shape", ["gaussian", "flat"])
+@pytest.mark.parametrize("width", [1.0, None])
+def test_shift(level, n, d, shape, width):
+    rng = np.random.default_rng(1)
+    particles, points = particles_of(n, d), rng.normal(size=(41, d))
+    h_sources, h_points = (rng.uniform(0.3, 2, k) * np.sqrt(d) for k in (n, 41))
+    kernel = Kernel(shape == "gaussian", width, 1.0, 15)
+    shift = Field(particles, h_sources, kernel, False).shift(points, h_points)
+
+    sources = particles.positions
+    K = kernel_weights(points, sources, h_points, h_sources, shape, kernel.support) * particles.mass
+    total = K.sum(axis=1)
+    K[total > 0] /= total[total > 0, None]
+    assert_allclose(shift.total, total, rtol=1e-10)
+    assert_allclose(shift.positions, np.where(total[:, None] > 0, K @ sources, points), atol=1e-10)
+    assert_allclose(shift.moment, (K * cdist(points, sources, "sqeuclidean")).sum(1), rtol=1e-10)
+
+
+def test_a_point_moves_the_same_alone_as_in_a_packet(level):
+    particles = particles_of(500, 3)
+    h = np.full(500, 0.4)
+    field = Field(particles, h, Kernel(True, 0.4, 1.0, 15), False)
+    together = field.shift(particles.positions, h, 20, 1e-3).positions
+    for i in (0, 17, 499):
+        alone = field.shift(particles.positions[[i]], h[:1], 20, 1e-3).positions
+        assert_array_equal(alone[0], together[i])
+
+
+def test_a_flat_rim_takes_a_share_of_a_cell():
+    particles, _ = gather(np.linspace(0.9, 1.1, 1001)[None], max_width=1)
+    field = Field(particles, np.ones(1), Kernel(False, 1.0, 1.0, 15), False)
+    total = field.shift(np.array([[-0.2], [-0.05], [0], [0.05], [0.2]]), np.ones(5)).total
+    assert_allclose(total / 1001, [0, 0.25, 0.5, 0.75, 1], atol=0.01)
+
+
+@pytest.mark.parametrize(("n", "d"), SHAPES)
+def test_claim(n, d):
+    particles = particles_of(n, d)
+    order, radius = np.random.default_rng(1).permutation(n), np.full(n, 0.3 * d**0.85)
+    owner, expected = np.full(n, -1, np.int32), np.full(n, -1)
+    particles.tree.claim(order, radius, owner)
+    near = cdist(particles.positions, particles.positions) <= radius
+    for i in order:
+        if expected[i] < 0:
+            expected[near[i] & (expected < 0)] = i
+    assert_array_equal(owner, expected)
+
+
+def test_undirected():
+    particles, _ = gather(np.random.default_rng(0).integers(0, 25, (2, 400)).astype(float))
+    n = len(particles)
+    index, distance = (a[:, 1:].copy() for a in particles.nearest(particles.positions, 9))
+    indptr, indices, lengths = undirected(index, distance, 5)
+    expected = np.zeros((n, n))
+    np.put_along_axis(expected, index[:, :5], distance[:, :5], axis=1)
+    graph = csr_array((lengths, indices, indptr), (n, n))
+    assert_array_equal(graph.toarray(), np.maximum(expected, expected.T))

@@ -1,0 +1,192 @@
+"""The sink protocol, and the sinks at places."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.datasets import load_iris
+
+from reference import same_partition
+from skms import SupervisedMeanShift
+from skms.sinks import FunctionSink, Groups, LabelSink, Links, PointSink, Rates, Sink
+
+
+class Answers(Sink):
+    def __init__(self, function, follows_flow=True):
+        self.function = function
+        self.follows_flow = follows_flow
+
+    def absorb(self, state):
+        return self.function(state)
+
+
+class Sides(Sink):
+    def __init__(self, at=0.0):
+        self.at = at
+
+    def absorb(self, state):
+        x = state.positions[:, 0]
+        return Rates(np.c_[x < self.at, x >= self.at] * 20.0, ["west", "east"])
+
+
+def test_a_users_sink_steers_fit_and_predict():
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    model = SupervisedMeanShift(sinks=[("sides", Sides(0.5))]).fit(X)
+    assert_array_equal(model.labels_, np.where(X[:, 0] < 0.5, "west", "east"))
+    assert_array_equal(model.predict([[0.4999, 0], [0.5001, 0]]), ["west", "east"])
+    assert model.absorbed_mass_ == pytest.approx(
+        {"labels": 0, "pairs": 0, "crystals": 0, "sides": 300}
+    )
+
+
+@pytest.mark.parametrize("blurring", [False, True])
+@pytest.mark.parametrize("bandwidth", [None, 1.0])
+def test_a_uniform_rate_decays_the_mass_and_changes_no_path(three_blobs, bandwidth, blurring):
+    def paths(rate):
+        seen = []
+
+        def answer(state):
+            seen.append(state.positions.copy())
+            assert len(state.log_densities) == state.step + 1
+            return Rates(np.full(len(state.mass), rate), ["drain"])
+
+        sinks = [("uniform", Answers(answer))]
+        model = SupervisedMeanShift(bandwidth, supervision=2, blurring=blurring, sinks=sinks)
+        return seen, model.fit(three_blobs[0])
+
+    (free, _), (drained, model) = paths(0.0), paths(0.1)
+    assert_allclose(drained, free, atol=1e-8)
+    assert_allclose(model.free_mass_, 300 * np.exp(-0.2 * np.arange(model.n_iter_ + 1)))
+
+
+def test_absorbed_mass_stops_attracting_when_blurring():
+    def last_position(rate):
+        seen = []
+
+        def answer(state):
+            seen.append(state.positions[0, 0])
+            return Rates([0, rate], ["right"])
+
+        SupervisedMeanShift(1, blurring=True, sinks=[("s", Answers(answer))]).fit([[0], [1]])
+        return seen[-1]
+
+    assert last_position(0) == pytest.approx(0.5, abs=0.01)
+    assert last_position(np.inf) == pytest.approx(0, abs=1e-9)
+
+
+def test_no_supervision_is_plain_mean_shift(three_blobs):
+    X, y = three_blobs
+    dropped = [(name, "drop") for name in ("labels", "pairs", "crystals")]
+    off = SupervisedMeanShift(0.4, supervision=0, sinks=[("sides", Sides())]).fit(X, y)
+    bare = SupervisedMeanShift(0.4, sinks=dropped).fit(X)
+    assert len(off.classes_) > 3
+    assert_array_equal(off.labels_, bare.labels_)
+    assert_array_equal(off.cluster_centers_, bare.cluster_centers_)
+
+
+@pytest.mark.parametrize("change", [{"bandwidth": 0.3}, {"kernel": "flat"}, {"blurring": True}])
+@pytest.mark.parametrize("bandwidth", [None, 0.6])
+def test_the_flows_settings_change_a_labelled_fit(bandwidth, change):
+    X, truth = load_iris(return_X_y=True)
+    y = np.where(np.arange(150) % 25 == 0, truth, -1)
+    model = SupervisedMeanShift(bandwidth, discover=False)
+    changed = clone(model).set_params(**change)
+    assert abs(model.fit(X, y).predict_proba(X) - changed.fit(X, y).predict_proba(X)).max() > 0.01
+
+
+def test_points_name_clusters_and_an_idle_point_keeps_its_name(three_blobs):
+    X, truth = three_blobs
+    sink = PointSink([[0, 0], [12, 0], [90, 90]], ["a", "b", "nowhere"])
+    model = SupervisedMeanShift(sinks=[("places", sink)]).fit(X)
+    assert_array_equal(model.classes_, ["a", "b", "nowhere", "cluster_0"])
+    assert_array_equal(model.labels_, np.array(["a", "b", "cluster_0"])[truth])
+    assert_array_equal(model.cluster_centers_[2], [90, 90])
+    assert_array_equal(model.discovered_, ["cluster_0"])
+    assert model.absorbed_mass_["places"] == pytest.approx(200)
+    assert model.absorbed_mass_["crystals"] == pytest.approx(100)
+
+
+def test_sinks_and_labels_share_names(three_blobs):
+    X, truth = three_blobs
+    y = np.full(300, -1)
+    y[[0, 100]] = 7, 8
+    sink = FunctionSink(lambda positions, step: positions[:, 1] > 8, 7)
+    labels = SupervisedMeanShift(sinks=[("north", sink)]).fit_predict(X, y)
+    assert_array_equal(labels, np.array([7, 8, 7])[truth])
+
+
+def test_a_function_sink_sees_the_units_of_x_and_the_time(three_blobs):
+    X, truth = three_blobs
+    late = FunctionSink(lambda x, step: (x[:, 0] > 600) * (step >= 2), "east")
+    model = SupervisedMeanShift([100, 100], sinks=[("late", late)]).fit(100 * X)
+    assert_allclose(model.free_mass_[:4], [300, 300, 300, 200 + 100 / np.e])
+    assert_array_equal(model.labels_ == "east", truth == 1)
+
+
+def test_a_users_sink_can_propose_groups_and_links(three_blobs):
+    X, truth = three_blobs
+    halves = Answers(lambda state: Groups(state.positions[:, 0] > 6), False)
+    assert same_partition(
+        SupervisedMeanShift(sinks=[("crystals", halves)]).fit_predict(X), truth == 1
+    )
+
+    def join(state):
+        return Links([state.lengths_to([[0, 0], [0, 12]]).argmin(axis=0)], [])
+
+    model = SupervisedMeanShift(supervision=np.inf, sinks=[("join", Answers(join, False))])
+    assert same_partition(model.fit_predict(X), truth == 1)
+
+
+def overwrite(state):
+    state.positions[:] = 0
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        (lambda state: 1 / 0, "division by zero"),
+        (lambda state: Rates(np.ones(3), ["a"]), "shape"),
+        (lambda state: Rates(state.mass * np.nan, ["a"]), "NaN"),
+        (lambda state: Rates(-state.mass, ["a"]), "negative"),
+        (lambda state: Rates(state.mass, [["a"]]), "unhashable"),
+        (lambda state: state.mass, "not Rates"),
+        (lambda state: Links([[0, 10**6]], []), "links must be integers"),
+        (lambda state: Groups(np.zeros(2, int)), "one per particle"),
+        (lambda state: Groups(state.droplets, None, [[0, 0]], [1]), "forest"),
+        (overwrite, "read-only"),
+    ],
+)
+def test_a_faulty_sink_is_named_and_the_last_fit_stays(three_blobs, answer, cause):
+    X, _ = three_blobs
+    model = SupervisedMeanShift().fit(X)
+    labels = model.labels_.copy()
+    with pytest.raises(ValueError, match=f"Sink 'mine'.*{cause}"):
+        model.set_params(sinks=[("mine", Answers(answer, False))]).fit(np.c_[X, X])
+    assert_array_equal(model.predict(X), labels)
+    assert model.n_features_in_ == 2
+
+
+def test_nested_parameters():
+    given = [("sides", Sides(1))]
+    model = SupervisedMeanShift(sinks=given).set_params(sides__at=2, labels__rate=0.5, pairs="drop")
+    params = clone(model).get_params()
+    assert (params["sides__at"], params["labels__rate"], params["pairs"]) == (2, 0.5, "drop")
+    assert given[0][1].at == 1
+    assert SupervisedMeanShift().get_params()["labels__rate"] == LabelSink().rate
+    with pytest.raises(ValueError, match="Invalid parameter"):
+        model.set_params(nobody__rate=1)
+
+
+@pytest.mark.parametrize(
+    "sinks",
+    [Sides(), [Sides()], [("a", 3)], [("a__b", Sides())], [("tol", Sides())], [("a", Sides())] * 2],
+)
+def test_bad_lists_of_sinks(three_blobs, sinks):
+    with pytest.raises(ValueError, match=r"[Ss]ink"):
+        SupervisedMeanShift(sinks=sinks).fit(three_blobs[0])
+
+
+@pytest.mark.parametrize("supervision", [0, 1])
+def test_no_discovery_needs_something_known(three_blobs, supervision):
+    with pytest.raises(ValueError, match="discover=False"):
+        SupervisedMeanShift(discover=False, supervision=supervision).fit(three_blobs[0])
