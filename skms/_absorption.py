@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from ._flow import Snapshot
-from .sinks._protocol import Answer, FlowState, Groups, Links, Rates, Sink
+from .sinks._protocol import Answer, FlowState, Groups, Links, Merges, Rates, Sink
 
 CERTAIN = 1e200  # stands in for an infinite rate, so that several can share a particle
 
@@ -134,7 +134,7 @@ def _checked_answer(name: str, sink: Sink, state: FlowState) -> Answer:
         if isinstance(answer, Links):
             return Links(*(_indices(pairs, n, "links").reshape(-1, 2) for pairs in answer))
         if isinstance(answer, Groups):
-            return _checked_groups(answer, state)
+            return _checked_groups(answer, n)
         if answer is not None:
             raise TypeError(
                 f"it returned {type(answer).__name__}, not Rates, Links, Groups or None."
@@ -162,29 +162,27 @@ def _checked_rates(answer: Rates, n: int) -> Rates:
     return Rates(rate, names, centers)
 
 
-def _checked_groups(answer: Groups, state: FlowState) -> Groups:
-    n = len(state.mass)
+def _checked_groups(answer: Groups, n: int) -> Groups:
     group = _indices(answer.group, n, "groups")
     stray = None if answer.stray is None else np.asarray(answer.stray, bool)
     if group.shape != (n,) or (stray is not None and stray.shape != (n,)):
         raise ValueError(f"its groups and strays must have shape ({n},), one per particle.")
     if answer.merges is None:
         return Groups(group, stray)
-    if state.droplets is None:
-        raise ValueError("merges need droplets, which only a sink with follows_flow=False sees.")
-    n_droplets, strength = state.droplets.max() + 1, np.asarray(answer.strength, float)
-    merges = _indices(answer.merges, 2 * n_droplets, "merges").reshape(-1, 2)
+    leaf, strength = _indices(answer.merges.leaf, n, "leaves"), np.asarray(answer.merges.strength)
+    n_leaves = leaf.max() + 1
+    children = _indices(answer.merges.children, 2 * n_leaves, "merges").reshape(-1, 2)
     if (
-        strength.shape != (len(merges),)
-        or (merges >= n_droplets + np.arange(len(merges))[:, None]).any()
-        or np.bincount(merges.ravel()).max(initial=0) > 1
+        (leaf.shape, strength.shape) != ((n,), (len(children),))
+        or (children >= n_leaves + np.arange(len(children))[:, None]).any()
+        or np.bincount(children.ravel()).max(initial=0) > 1
     ):
-        raise ValueError("its merges must form a forest over the droplets, with one strength each.")
-    return Groups(group, stray, merges, strength)
+        raise ValueError("its merges must form a forest over the leaves, with one strength each.")
+    return Groups(group, stray, Merges(leaf, children, strength.astype(float)))
 
 
 def _indices(values: Any, n: int, what: str) -> np.ndarray:
     array = np.asarray(values)
     if array.size and (array.dtype.kind not in "iub" or array.min() < 0 or array.max() >= n):
         raise ValueError(f"its {what} must be integers from 0 to {n - 1}.")
-    return array.astype(np.intp)
+    return array.astype(np.intp, order="C")

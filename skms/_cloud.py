@@ -24,6 +24,7 @@ MIN_CELLS = MAX_EXACT_ROWS // 2  # most cells are not full, so the first summary
 MAX_CELLS = 20_000  # bounds the summary of data that does not fit in memory
 # New rows spill a little past the training rows of a cell.
 CELL_SLACK = 1.5
+MAX_NEIGHBOR_SHARE = 1 / 3  # of all particles; a wider neighbourhood hides the clusters of a small set
 
 
 class Options(NamedTuple):
@@ -153,7 +154,8 @@ def build_cloud(
     if isinstance(options.bandwidth, str):
         estimate = space.to_distance(np.asarray(estimate_bandwidth(particles, gaussian)))
         width = space.to_length(float(estimate) * scale)
-    kernel = Kernel(gaussian, width, scale if width is None else 1.0, options.n_neighbors)
+    n_neighbors = min(options.n_neighbors, max(int(len(particles) * MAX_NEIGHBOR_SHARE), 2))
+    kernel = Kernel(gaussian, width, scale if width is None else 1.0, n_neighbors)
     return Cloud(space, particles, kernel, options.precision, summarised), of_row
 
 

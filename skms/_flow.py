@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ._cloud import Cloud
-from ._droplets import hops
 from ._kernel import Field, Shift
 from ._particles import WORK_PER_TASK, Particles, gather
 
@@ -79,7 +78,7 @@ def follow(
 
 def _hop(cloud: Cloud, max_iter: int, watch: Watcher | None) -> Droplets:
     positions = cloud.particles.positions
-    parent, log_density = hops(cloud.particles, cloud.neighborhoods)
+    parent, log_density = cloud.neighborhoods.hops, cloud.neighborhoods.log_density
     at, step, converged = np.arange(len(parent)), 0, False
     while not converged and step < max_iter:
         if watch:

@@ -8,7 +8,7 @@ from sklearn.datasets import load_iris
 
 from reference import same_partition
 from skms import SupervisedMeanShift
-from skms.sinks import FunctionSink, Groups, LabelSink, Links, PointSink, Rates, Sink
+from skms.sinks import FunctionSink, Groups, LabelSink, Links, Merges, PointSink, Rates, Sink
 
 
 class Answers(Sink):
@@ -152,7 +152,7 @@ def overwrite(state):
         (lambda state: state.mass, "not Rates"),
         (lambda state: Links([[0, 10**6]], []), "links must be integers"),
         (lambda state: Groups(np.zeros(2, int)), "one per particle"),
-        (lambda state: Groups(state.droplets, None, [[0, 0]], [1]), "forest"),
+        (lambda state: Groups(state.droplets, None, Merges(state.droplets, [[0, 0]], [1])), "forest"),
         (overwrite, "read-only"),
     ],
 )

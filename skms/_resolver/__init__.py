@@ -6,7 +6,7 @@
     borders are tightened and softened        _borders
     broken links pin their ends, and repeat   _pins
 
-`doc/method_resolver.rst` gives the reasons.
+`doc/method.rst` gives the reasons.
 """
 
 import numpy as np
@@ -48,7 +48,7 @@ def resolve(
 
     supervision = min(evidence.supervision, MAX_SUPERVISION)
     if groups is not None:
-        group = recut(groups, droplets.of_particle, particles, links, supervision)
+        group = recut(groups, particles, links, supervision)
     terrain = terrain._replace(group=join(group, borders.depth(group), links, supervision))
     memberships = _memberships(terrain, borders, evidence.absorbed, evidence.free, discover)
 

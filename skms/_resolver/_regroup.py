@@ -10,7 +10,7 @@ from .._particles import Particles
 from ..sinks._protocol import Groups, Links
 from ._bridges import nearest_of
 
-# These are log odds, on the scale of `Groups.strength`.
+# These are log odds, on the scale of `Merges.strength`.
 LINK_WEIGHT = 4.0  # of one link at supervision 1: about one pair in 50 falls on the wrong side
 MAX_STRENGTH = 8.0  # so that a few links can outweigh any merge
 RESPECT = 0.5  # the least that is lost by going against the sink's own choice of groups
@@ -20,34 +20,34 @@ MIN_NET_LINKS = 0.5  # two groups join if must-links between them exceed cannot-
 
 
 def recut(
-    groups: Groups, droplet: np.ndarray, particles: Particles, links: Links, supervision: float
+    groups: Groups, particles: Particles, links: Links, supervision: float
 ) -> np.ndarray:
     """Return the groups of the cut through the merges that best fits their strengths and the links.
 
     A link speaks for or against the one merge that brings its two ends together.
     """
-    if groups.merges is None or groups.strength is None:
+    if groups.merges is None:
         return groups.group
-    group, merges = groups.group, np.ascontiguousarray(groups.merges)
-    leaf_mass = np.bincount(droplet, particles.mass)
+    group, (leaf, merges, strength) = groups.group, groups.merges
+    leaf_mass = np.bincount(leaf, particles.mass)
     n_leaves, mass = len(leaf_mass), forest.totals(merges, leaf_mass)
 
-    # A group's place in the forest is that of its heaviest droplet.
-    seat, by_mass = np.full(group.max() + 1, droplet[0]), leaf_mass[droplet].argsort(kind="stable")
-    seat[group[by_mass]] = droplet[by_mass]
+    # A group's place in the forest is that of its heaviest leaf.
+    seat, by_mass = np.full(group.max() + 1, leaf[0]), leaf_mass[leaf].argsort(kind="stable")
+    seat[group[by_mass]] = leaf[by_mass]
     seated = forest.totals(merges, np.bincount(seat[group], particles.mass, n_leaves)) > 0
     solid = seated.copy()
     solid[merges] |= mass[merges] >= np.maximum(MIN_PIECE, MIN_RATIO * mass[merges[:, ::-1]])
 
-    apart = np.clip(-groups.strength, -MAX_STRENGTH, MAX_STRENGTH)
+    apart = np.clip(-strength, -MAX_STRENGTH, MAX_STRENGTH)
     gain = np.where(seated[merges].all(axis=1), apart.clip(RESPECT), apart.clip(max=0) - RESPECT)
     for pairs, sign in zip(links, (-1, 1), strict=True):
-        node = forest.meetings(merges, n_leaves, droplet[pairs].astype(np.intp))
+        node = forest.meetings(merges, n_leaves, leaf[pairs].astype(np.intp))
         count = np.bincount(node[node >= n_leaves] - n_leaves, minlength=len(merges))
         gain += sign * LINK_WEIGHT * supervision * count
     root = forest.best_cut(merges, n_leaves, gain * solid[merges].all(axis=1))
 
-    piece = root[droplet]
+    piece = root[leaf]
     opened = solid[piece] & ~seated[piece]
     result = np.where(opened, piece, root[seat][group])
     debris = (np.bincount(group, opened) > 0)[group] & ~solid[piece]

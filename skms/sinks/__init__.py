@@ -4,7 +4,7 @@ from ._crystallization import CrystallizationSink
 from ._labels import LabelSink
 from ._pairs import PairSink
 from ._places import FunctionSink, PointSink
-from ._protocol import FlowState, Groups, Links, Rates, Sink
+from ._protocol import FlowState, Groups, Links, Merges, Rates, Sink
 
 __all__ = [
     "CrystallizationSink",
@@ -13,6 +13,7 @@ __all__ = [
     "Groups",
     "LabelSink",
     "Links",
+    "Merges",
     "PairSink",
     "PointSink",
     "Rates",

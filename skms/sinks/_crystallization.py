@@ -1,13 +1,92 @@
 """The sink that needs no knowledge: stable regions freeze."""
 
-from ._protocol import FlowState, Groups, Sink
+from numbers import Real
+
+import numpy as np
+
+from .._native import forest
+from .._neighborhoods import Neighborhoods
+from ._evidence import link
+from ._protocol import FlowState, Groups, Merges, Sink
+
+# A group's lifetime is measured in evidence, from where a border starts to count to where groups
+# that do not touch at all would join.
+WEAKEST, STRONGEST = -1.3, 16.0
+# A group always outlives its parts in this measure, so its lifetime counts for less than theirs.
+DISCOUNT = 0.2
+MIN_DROPLET = 8  # particles; a smaller droplet is too small for its borders to be judged
+# In a plane, a particle is background at a tenth of its crystal's typical density.
+BACKGROUND = float(np.log(10))
 
 
 class CrystallizationSink(Sink):
-    """Propose each droplet as a cluster."""
+    """Freeze unions of droplets that stay stable into clusters, without any labels.
+
+    Touching droplets join in the order of the evidence that they are apart: a dip in density, a
+    narrow neck, or a contrast between their densities. The crystals are the groups that last
+    longest in that order. Connected data in which no border has positive evidence is one cluster.
+
+    Parameters
+    ----------
+    threshold : float, default=0.0
+        Subtracted from the evidence, which is roughly log odds. Higher values give fewer clusters.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from skms import SupervisedMeanShift
+    >>> X, _ = make_moons(1000, noise=0.06, random_state=0)
+    >>> len(SupervisedMeanShift().set_params(crystals__threshold=1).fit(X).classes_)
+    2
+    """
 
     follows_flow = False
 
+    def __init__(self, threshold: float = 0.0) -> None:
+        self.threshold = threshold
+
     def absorb(self, state: FlowState) -> Groups:
-        assert state.droplets is not None
-        return Groups(state.droplets)
+        """Return the crystals, the particles in their background, and the merges behind them."""
+        if not (isinstance(self.threshold, Real) and np.isfinite(self.threshold)):
+            raise ValueError(f"threshold must be a finite number. Got {self.threshold!r} instead.")
+        near, droplets = state.neighborhoods, state.droplets
+        assert near is not None and droplets is not None
+        if near.categorical:
+            return Groups(droplets)
+        leaf = _large_enough(droplets, near)
+        bias = -np.log(min(state.supervision, 1)) - self.threshold
+        merges, evidence = link(near, leaf, bias, state.min_cluster_size or 0.0)
+        crystal = _longest_lived(merges, evidence, np.bincount(leaf).astype(float))[leaf]
+        return Groups(crystal, _background(crystal, near), Merges(leaf, merges, -evidence))
+
+
+def _large_enough(droplet: np.ndarray, near: Neighborhoods) -> np.ndarray:
+    """Join each tiny droplet, as a narrow kernel leaves them, to the one uphill of its peak."""
+    size, hop = np.bincount(droplet), droplet[near.hops]
+    if (hop == droplet).all():
+        return droplet
+    peak = np.empty(len(size), np.intp)
+    rising = np.lexsort((-np.arange(len(droplet)), near.log_density))
+    peak[droplet[rising]] = rising
+    parent = np.where(size < MIN_DROPLET, hop[peak], np.arange(len(size)))
+    while (parent != (above := parent[parent])).any():
+        parent = above
+    return np.unique(parent, return_inverse=True)[1][droplet]
+
+
+def _longest_lived(merges: np.ndarray, evidence: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """Return each leaf's crystal."""
+    n_leaves, sizes = len(size), forest.totals(merges, size)
+    connected = len(merges) == n_leaves - 1
+    if connected and not (evidence > 0).any():
+        return np.zeros(n_leaves, np.intp)
+    height = evidence.clip(WEAKEST, STRONGEST) - WEAKEST
+    # All of the data is no cluster once a border has evidence, however long it lasts.
+    end = height.max() if connected else STRONGEST - WEAKEST
+    root = forest.best_cut(merges, n_leaves, forest.lasting(merges, sizes, height, end, DISCOUNT))
+    return np.unique(root, return_inverse=True)[1]
+
+
+def _background(crystal: np.ndarray, near: Neighborhoods) -> np.ndarray:
+    typical = np.bincount(crystal, near.log_density) / np.bincount(crystal)
+    return near.log_density < typical[crystal] - BACKGROUND * np.sqrt(max(near.dimension / 2, 1))

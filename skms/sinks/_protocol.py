@@ -47,6 +47,24 @@ class Links(NamedTuple):
     cannot: np.ndarray
 
 
+class Merges(NamedTuple):
+    """A forest of nested candidate clusters.
+
+    Parameters
+    ----------
+    leaf : ndarray of shape (n_particles,)
+        Each particle's leaf, numbered from 0.
+    children : ndarray of shape (n_merges, 2)
+        Merge `k` joins these two nodes into node ``n_leaves + k``.
+    strength : ndarray of shape (n_merges,)
+        How firmly each merge holds, roughly as log odds.
+    """
+
+    leaf: np.ndarray
+    children: np.ndarray
+    strength: np.ndarray
+
+
 class Groups(NamedTuple):
     """An answer: candidate clusters, which rates and links may name, join or split.
 
@@ -56,17 +74,13 @@ class Groups(NamedTuple):
         Each particle's group, numbered from 0.
     stray : ndarray of bool, shape (n_particles,), optional
         Particles that are in their group only for want of a better one.
-    merges : ndarray of shape (n_merges, 2), optional
-        Other candidates, as a forest over the droplets. Merge `k` joins two nodes into node
-        ``n_droplets + k``.
-    strength : ndarray of shape (n_merges,), optional
-        How firmly each merge holds; larger is firmer.
+    merges : Merges, optional
+        Finer and coarser candidates, which links may prefer.
     """
 
     group: np.ndarray
     stray: np.ndarray | None = None
-    merges: np.ndarray | None = None
-    strength: np.ndarray | None = None
+    merges: Merges | None = None
 
 
 Answer = Rates | Links | Groups | None
@@ -105,7 +119,7 @@ class FlowState:
         The pairs of `constraints`, as indices of particles.
     neighborhoods : object or None
         The particles' neighbours before any step: `index` and `distance`, nearest first, `radius`,
-        and the sparse weights of the random `walk`.
+        `log_density`, the intrinsic `dimension`, and the sparse weights of the random `walk`.
     droplets : ndarray of shape (n_particles,), or None
         Each particle's plain mean-shift cluster, once the flow has settled.
     supervision : float

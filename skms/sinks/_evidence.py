@@ -1,0 +1,64 @@
+"""Weigh the evidence that two touching groups are separate clusters, and join the groups by it.
+
+In intrinsic dimension D, where the smaller group has n of all N particles, the evidence is
+
+    BASE + DIP √(dip / D) - LEAK log(leak) + CONTRAST contrast / D - LUCK log(n) / D² + log(n / N)
+
+It is roughly the log odds of a true border. The terms were chosen, and their weights fitted, on the
+borders of labelled and generated data; `doc/method.rst` says how.
+"""
+
+import numpy as np
+
+from .._native.linkage import Linkage
+from .._neighborhoods import MAX_EXPONENT, Neighborhoods
+
+BASE = -3.9  # puts the largest evidence inside a Gaussian or a uniform shape just under 0
+# dip: the lower peak's log density, less the border's highest. A cluster's own range of log density
+# grows as √D. Without the floor, the root would magnify the smallest dips.
+DIP, DIP_FLOOR = 5.7, 0.1
+# leak: the mass per unit length at the border, times the distance between the centres, over the
+# lighter mass. It is the same wherever a uniform bar is cut, and falls at a neck or a gap.
+LEAK, LEAK_FLOOR = 1.7, 1e-4
+# contrast: the gap between the mean log densities. It parts a tight cluster from a loose one.
+CONTRAST = 1.7
+# A long group has had many chances of a neck by luck, above all a curve, which one gap cuts.
+LUCK = 2.5
+LUCK_OF_CELLS = 0.5  # cells average the sampling noise away, but add some of their own
+# A small share of the data is more often a detail of a cluster than a cluster. The floor keeps that
+# from counting against each of a hundred equal clusters.
+SHARE_FLOOR = 0.04
+
+# Groups with less evidence than this join first, and from the densest border down, so that a peak
+# is whole before it meets another. `LEVEL` is the worth of log density / √D in that order.
+NO_EVIDENCE, LEVEL = -2.1, 9.0
+MIN_COUNT = 4  # particles; fewer have no density of their own
+SHARPNESS = 4.0  # of the edges' Gaussian weights; wider than the walk's, as a cut needs many edges
+
+
+def link(
+    near: Neighborhoods, leaf: np.ndarray, bias: float, min_mass: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return a forest of merges over the groups `leaf`, and the evidence, plus `bias`, of each."""
+    particles, density = near.particles, near.log_density
+    weights = np.exp(-np.minimum(SHARPNESS * near.stretch, MAX_EXPONENT))
+    weights *= len(leaf) / max(weights.sum(), np.finfo(float).tiny)
+    cells = np.count_nonzero(particles.spread) / len(leaf)
+    rule = {
+        "dimension": near.dimension,
+        "n_particles": len(leaf),
+        "base": BASE + bias,
+        "dip": DIP,
+        "dip_floor": DIP_FLOOR,
+        "leak": LEAK,
+        "leak_floor": LEAK_FLOOR,
+        "contrast": CONTRAST,
+        "luck": LUCK * (1 - (1 - LUCK_OF_CELLS) * cells),
+        "share_floor": SHARE_FLOOR,
+        "no_evidence": NO_EVIDENCE,
+        "level": LEVEL / np.sqrt(near.dimension),
+        "min_count": MIN_COUNT,
+        "min_mass": min_mass,
+    }
+    described = particles.positions, particles.mass, near.radius, density
+    return Linkage(near.edges, weights, leaf, *described, rule).run()
