@@ -16,8 +16,7 @@ def estimate_bandwidth(particles: Particles, gaussian: bool) -> float:
     """Return the median radius of a ball of `BALL_MASS`, or the Gaussian that steps as it does."""
     if len(particles) == 1:
         return 1.0
-    cumulative = particles.mass.cumsum()
-    probes = cumulative.searchsorted((np.arange(N_PROBES) + 0.49) * (cumulative[-1] / N_PROBES))
+    probes = particles.evenly(N_PROBES)
     k = int(BALL_MASS * np.sqrt(len(particles) / MIN_DIMENSION)) + 2
     index, distance = (a[:, 1:] for a in particles.nearest(particles.positions[probes], k))
 
@@ -26,7 +25,7 @@ def estimate_bandwidth(particles: Particles, gaussian: bool) -> float:
     depth = np.mean(log_distance[:, -1:] - log_distance)
     dimension = max(1 / max(depth, 1 / particles.n_varying), MIN_DIMENSION)
 
-    ball_mass = BALL_MASS * np.sqrt(cumulative[-1] / dimension)
+    ball_mass = BALL_MASS * np.sqrt(particles.mass.sum() / dimension)
     covered = particles.mass[index].cumsum(axis=1) >= ball_mass
     covered[:, -1] = True
     radius = np.median(distance[np.arange(N_PROBES), covered.argmax(axis=1)])

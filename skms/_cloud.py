@@ -1,13 +1,13 @@
 """From rows to the cloud of particles that every estimator works on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ._bandwidth import estimate_bandwidth
-from ._kernel import Field, Kernel
+from ._kernel import Field, Kernel, Shift
 from ._neighborhoods import Neighborhoods, radius_of
 from ._parallel import take
 from ._particles import Extent, Particles, gather
@@ -96,6 +96,34 @@ class Cloud:
             return np.full(len(points), self.kernel.width)
         _, distance = self.particles.nearest(points, self.kernel.n_neighbors + 1)
         return self.kernel.filling(radius_of(distance[:, 1:], self.kernel))
+
+    def shift(self, points: np.ndarray, bandwidth: np.ndarray, n_steps: int = 1) -> Shift:
+        """Step points that come in any order through the field."""
+        order = self.particles.coherent_order(points)
+        *arrays, n_steps = self.field.shift(points[order], bandwidth[order], n_steps)
+        back = np.empty_like(order)
+        back[order] = np.arange(len(order))
+        positions, total, moment, moving = (values[back] for values in arrays)
+        return Shift(positions, total, moment, moving, n_steps)
+
+    def thinned(self, size: float) -> tuple["Cloud", np.ndarray]:
+        """Return an even sample of at most `size` particles, and which ones those are here.
+
+        Means of cells would be smoother, but in many columns they shrink every distance.
+        """
+        particles, n = self.particles, len(self.particles)
+        if n <= size:
+            return self, np.arange(n)
+        picks = particles.evenly(max(int(size), 1))
+        mass = np.full(len(picks), particles.mass.sum() / len(picks))
+        sample, number = gather(particles.positions[picks].T.copy(), mass)
+        original = np.empty(len(sample), np.intp)
+        original[number] = picks
+        return replace(self, particles=sample), original
+
+    def at_width(self, width: float) -> "Cloud":
+        """Return the same particles under a fixed bandwidth, as a length between points."""
+        return replace(self, kernel=replace(self.kernel, width=width, scale=1.0))
 
     def find(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each point's cell, and whether that cell's particle stands for the point."""

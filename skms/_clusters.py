@@ -1,5 +1,6 @@
 """The finished clusters of a cloud, and the way from any row to one of them."""
 
+from contextlib import nullcontext
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +11,8 @@ from ._flow import follow
 from ._noise import absorb_small, is_remote, small_size
 from ._parallel import run_slices
 from ._particles import ROWS_PER_TASK, Particles, gather
-from ._steering import Outcome, Steering
+from ._steering import Outcome, Steering, steer
+from .sinks import CrystallizationSink, Groups
 
 NOISE = -1
 
@@ -170,6 +172,14 @@ class Clusters:
         for column in np.flatnonzero(self.mass == 0).tolist():
             centers[column] = outcome.account.centers.get(column, np.nan)
         return centers
+
+
+def crystallize(cloud: Cloud) -> tuple[Clusters, Groups]:
+    """Return the clusters that the defaults find in a cloud, and the crystals behind them."""
+    steering = Steering([("crystals", CrystallizationSink())])
+    outcome = steer(cloud, steering, {}, nullcontext)
+    assert outcome.account.groups is not None
+    return Clusters(cloud, steering, outcome), outcome.account.groups[1]
 
 
 def likeliest(memberships: csr_array) -> np.ndarray:

@@ -115,7 +115,7 @@ def _climb(cloud: Cloud, max_iter: int, tol: float, watch: Watcher | None) -> Dr
             next_fusion += 1 + step // 4  # paths meet early; later rounds only wait for the slow
     alive = np.flatnonzero(walker == np.arange(n))
     of_walker = np.empty(n, np.intp)
-    of_walker[alive], modes = _merge_ends(positions[alive], total[alive], bandwidth[alive])
+    of_walker[alive], modes = merge_ends(positions[alive], total[alive], bandwidth[alive])
     return Droplets(of_walker[walker], modes, step, not len(moving))
 
 
@@ -142,7 +142,7 @@ def _blur(cloud: Cloud, max_iter: int, tol: float, watch: Watcher | None) -> Dro
         field, cell = _fuse(cloud, shift.positions, walkers.mass, bandwidth, fusion)
         walker = cell[walker]
     mass = np.bincount(walker, cloud.particles.mass)
-    of_walker, modes = _merge_ends(field.particles.positions, mass, field.bandwidth)
+    of_walker, modes = merge_ends(field.particles.positions, mass, field.bandwidth)
     return Droplets(of_walker[walker], modes, step, converged)
 
 
@@ -155,7 +155,7 @@ def _fuse(
     return Field(fused, bandwidth, cloud.kernel, cloud.space.on_sphere), cell
 
 
-def _merge_ends(
+def merge_ends(
     positions: np.ndarray, height: np.ndarray, bandwidth: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Keep the ends with no higher mode within a bandwidth. Return each end's nearest, and them."""

@@ -69,6 +69,12 @@ class Particles:
         fewest, most = QUERIES_PER_TASK
         return min(max(WORK_PER_TASK // self.positions.size // fewest, 1) * fewest, most)
 
+    def evenly(self, count: int) -> np.ndarray:
+        """Return the particles at `count` equal steps of mass; a heavy one can come twice."""
+        cumulative = self.mass.cumsum()
+        # Off the middle, so that no step ends exactly between two particles.
+        return cumulative.searchsorted((np.arange(count) + 0.49) * (cumulative[-1] / count))
+
     def locate(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the particle whose cell holds each point, and the distance to it."""
         cell, distance = np.empty(len(points), np.int32), np.empty(len(points))

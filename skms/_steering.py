@@ -17,13 +17,13 @@ class Steering(NamedTuple):
     """The validated parameters that steer a cloud. `SupervisedMeanShift` documents them."""
 
     sinks: list[tuple[str, Sink]]  # none if `supervision` is 0
-    supervision: float
-    discover: bool
-    blurring: bool
-    min_cluster_size: float | None
-    cluster_all: bool
-    max_iter: int
-    tol: float
+    supervision: float = 1.0
+    discover: bool = True
+    blurring: bool = False
+    min_cluster_size: float | None = None
+    cluster_all: bool = True
+    max_iter: int = 300
+    tol: float = 1e-3
 
     @property
     def has_followers(self) -> bool:

@@ -10,6 +10,7 @@ class Linkage:
         mass: np.ndarray,
         radius: np.ndarray,
         density: np.ndarray,
+        pull: np.ndarray,
         rule: dict[str, float],
     ) -> None: ...
     def run(self) -> tuple[np.ndarray, np.ndarray]: ...

@@ -92,9 +92,12 @@ cdef class Linkage:
     def __init__(
         self, edges, const double[::1] weights, const Py_ssize_t[::1] leaf,
         const double[:, ::1] points, const double[::1] mass, const double[::1] radius,
-        const double[::1] density, rule,
+        const double[::1] density, const double[::1] pull, rule,
     ):
-        """Describe the groups `leaf`, and the borders that `edges`, (indptr, indices), cross."""
+        """Describe the groups `leaf`, and the borders that `edges`, (indptr, indices), cross.
+
+        A group's centre is the mean of its `points`, weighted by their `pull`.
+        """
         cdef const int32_t[::1] indptr = edges[0], indices = edges[1]
         cdef Py_ssize_t n = leaf.shape[0], m = np.max(leaf) + 1, i, j, e, c, g, b, size = 0
         self.rule, self.n_leaves = rule, m
@@ -107,7 +110,6 @@ cdef class Linkage:
         cdef double[::1] pace = np.sqrt(np.divide(mass, radius))
         cdef double* group
         cdef double* border
-        cdef double weight
         cdef Py_ssize_t at, start = 0
         with nogil:
             for at in range(n):
@@ -116,14 +118,13 @@ cdef class Linkage:
                 group = &self.groups[g, 0]
                 if not group[COUNT]:
                     start, group[PEAK] = size, -INFINITY
-                weight = pace[i] * pace[i]  # so that a far outlier cannot drag the centre
                 group[COUNT] += 1
                 group[MASS] += mass[i]
                 group[DENSITY] += density[i]
                 group[PEAK] = max(group[PEAK], density[i])
-                group[WEIGHT] += weight
+                group[WEIGHT] += pull[i]
                 for c in range(points.shape[1]):
-                    group[MOMENT + c] += weight * (points[i, c] - points[n // 2, c])
+                    group[MOMENT + c] += pull[i] * (points[i, c] - points[n // 2, c])
                 for e in range(indptr[i], indptr[i + 1]):
                     j = indices[e]
                     if leaf[j] == g:

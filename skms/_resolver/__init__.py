@@ -71,7 +71,7 @@ def _memberships(
     cluster = terrain.group + n_names
     n_clusters = cluster.max() + 1 if discover else n_names
     if not absorbed.nnz:
-        return borders.soften(cluster, n_clusters)
+        return borders.soften(borders.tighten(cluster, n_clusters), n_clusters)
 
     votes = Votes.of(absorbed)
     claimed = is_claimed(votes, terrain.group, borders) if discover else np.ones(len(free), bool)

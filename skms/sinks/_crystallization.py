@@ -11,9 +11,9 @@ from ._protocol import FlowState, Groups, Merges, Sink
 
 # A group's lifetime is measured in evidence, from where a border starts to count to where groups
 # that do not touch at all would join.
-WEAKEST, STRONGEST = -1.3, 16.0
+WEAKEST, STRONGEST = -1.6, 16.0
 # A group always outlives its parts in this measure, so its lifetime counts for less than theirs.
-DISCOUNT = 0.2
+DISCOUNT = 0.24
 MIN_DROPLET = 8  # particles; a smaller droplet is too small for its borders to be judged
 # In a plane, a particle is background at a tenth of its crystal's typical density.
 BACKGROUND = float(np.log(10))
@@ -51,7 +51,7 @@ class CrystallizationSink(Sink):
             raise ValueError(f"threshold must be a finite number. Got {self.threshold!r} instead.")
         near, droplets = state.neighborhoods, state.droplets
         assert near is not None and droplets is not None
-        if near.categorical:
+        if near.categorical or len(droplets) == 1:
             return Groups(droplets)
         leaf = _large_enough(droplets, near)
         bias = -np.log(min(state.supervision, 1)) - self.threshold

@@ -13,27 +13,28 @@ import numpy as np
 from .._native.linkage import Linkage
 from .._neighborhoods import MAX_EXPONENT, Neighborhoods
 
-BASE = -3.9  # puts the largest evidence inside a Gaussian or a uniform shape just under 0
+BASE = -4.6  # puts the largest evidence inside a Gaussian or a uniform shape just under 0
 # dip: the lower peak's log density, less the border's highest. A cluster's own range of log density
 # grows as √D. Without the floor, the root would magnify the smallest dips.
-DIP, DIP_FLOOR = 5.7, 0.1
+DIP, DIP_FLOOR = 5.4, 0.1
 # leak: the mass per unit length at the border, times the distance between the centres, over the
 # lighter mass. It is the same wherever a uniform bar is cut, and falls at a neck or a gap.
-LEAK, LEAK_FLOOR = 1.7, 1e-4
+LEAK, LEAK_FLOOR = 1.8, 1e-4
 # contrast: the gap between the mean log densities. It parts a tight cluster from a loose one.
-CONTRAST = 1.7
+CONTRAST = 2.4
 # A long group has had many chances of a neck by luck, above all a curve, which one gap cuts.
-LUCK = 2.5
+LUCK = 2.25
 LUCK_OF_CELLS = 0.5  # cells average the sampling noise away, but add some of their own
 # A small share of the data is more often a detail of a cluster than a cluster. The floor keeps that
 # from counting against each of a hundred equal clusters.
-SHARE_FLOOR = 0.04
+SHARE_FLOOR = 0.035
 
 # Groups with less evidence than this join first, and from the densest border down, so that a peak
 # is whole before it meets another. `LEVEL` is the worth of log density / √D in that order.
-NO_EVIDENCE, LEVEL = -2.1, 9.0
+NO_EVIDENCE, LEVEL = -2.5, 12.0
 MIN_COUNT = 4  # particles; fewer have no density of their own
-SHARPNESS = 4.0  # of the edges' Gaussian weights; wider than the walk's, as a cut needs many edges
+OUTLYING = 5.0  # a particle this many times lonelier than its neighbour cannot drag a centre
+SHARPNESS = 3.2  # of the edges' Gaussian weights; wider than the walk's, as a cut needs many edges
 
 
 def link(
@@ -60,5 +61,7 @@ def link(
         "min_count": MIN_COUNT,
         "min_mass": min_mass,
     }
-    described = particles.positions, particles.mass, near.radius, density
+    loneliness = near.radius / near.radius[near.index[:, 0]]
+    pull = particles.mass * np.minimum(OUTLYING / loneliness, 1)
+    described = particles.positions, particles.mass, near.radius, density, pull
     return Linkage(near.edges, weights, leaf, *described, rule).run()

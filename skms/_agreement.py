@@ -1,0 +1,28 @@
+"""Compare partitions of weighted particles."""
+
+import numpy as np
+
+
+def overlaps(
+    first: np.ndarray, second: np.ndarray, mass: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each pair of clusters that share items, sorted, and the mass that they share."""
+    width = int(second.max()) + 1
+    pairs, pair = np.unique(first.astype(np.int64) * width + second, return_inverse=True)
+    return pairs // width, pairs % width, np.bincount(pair, mass)
+
+
+def rand_index(first: np.ndarray, second: np.ndarray, mass: np.ndarray) -> float:
+    """Return the adjusted Rand index over pairs of distinct items, which scikit-learn's cannot weigh."""
+    share = mass / mass.sum()
+    alone = share @ share
+    both, a, b = (
+        max(sums @ sums - alone, 0) / max(1 - alone, np.finfo(float).tiny)
+        for sums in (
+            overlaps(first, second, share)[2],
+            np.bincount(first, share),
+            np.bincount(second, share),
+        )
+    )
+    room = (a + b) / 2 - a * b
+    return float((both - a * b) / room) if room > 1e-12 else 1.0
