@@ -1,9 +1,21 @@
 """Fast mean-shift clustering, steered by a few labels, pairs or places."""
 
-from . import sinks
+from . import plot, sinks, theory
 from ._constraints import pair_constraints
+from ._diagnostics import AntiDiffusionDiagnostics, Report
 from ._mean_shift import SupervisedMeanShift
 from ._model_selection import PartialLabelKFold
+from ._sharpening import DataSharpening
 
 __version__ = "0.1.0"
-__all__ = ["PartialLabelKFold", "SupervisedMeanShift", "pair_constraints", "sinks"]
+__all__ = [
+    "AntiDiffusionDiagnostics",
+    "DataSharpening",
+    "PartialLabelKFold",
+    "Report",
+    "SupervisedMeanShift",
+    "pair_constraints",
+    "plot",
+    "sinks",
+    "theory",
+]

@@ -26,3 +26,10 @@ def rand_index(first: np.ndarray, second: np.ndarray, mass: np.ndarray) -> float
     )
     room = (a + b) / 2 - a * b
     return float((both - a * b) / room) if room > 1e-12 else 1.0
+
+
+def jaccard_of_items(first: np.ndarray, second: np.ndarray, mass: np.ndarray) -> np.ndarray:
+    """Return for each item the Jaccard index of its two clusters."""
+    pair = np.unique(first.astype(np.int64) * (second.max() + 1) + second, return_inverse=True)[1]
+    both, a, b = (np.bincount(cluster, mass)[cluster] for cluster in (pair, first, second))
+    return both / (a + b - both)

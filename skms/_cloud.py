@@ -24,7 +24,9 @@ MIN_CELLS = MAX_EXACT_ROWS // 2  # most cells are not full, so the first summary
 MAX_CELLS = 20_000  # bounds the summary of data that does not fit in memory
 # New rows spill a little past the training rows of a cell.
 CELL_SLACK = 1.5
-MAX_NEIGHBOR_SHARE = 1 / 3  # of all particles; a wider neighbourhood hides the clusters of a small set
+MAX_NEIGHBOR_SHARE = (
+    1 / 3
+)  # of all particles; a wider neighbourhood hides the clusters of a small set
 
 
 class Options(NamedTuple):
@@ -125,6 +127,11 @@ class Cloud:
         """Return the same particles under a fixed bandwidth, as a length between points."""
         return replace(self, kernel=replace(self.kernel, width=width, scale=1.0))
 
+    def adaptive(self) -> "Cloud":
+        """Return the same particles under the default kernel."""
+        kernel = replace(self.kernel, gaussian=True, width=None, scale=1.0)
+        return self if kernel == self.kernel else replace(self, kernel=kernel)
+
     def find(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each point's cell, and whether that cell's particle stands for the point."""
         cell, distance = self.particles.locate(points)
@@ -133,11 +140,7 @@ class Cloud:
     @property
     def fixed_bandwidth(self) -> Any:
         """The bandwidth in the units of `X`: one value, one per column, or None if it adapts."""
-        if self.kernel.width is None:
-            return None
-        if self.space.units is not None:
-            return self.space.units * self.kernel.width
-        return float(self.space.to_distance(np.asarray(self.kernel.width)))
+        return None if self.kernel.width is None else self.space.to_bandwidth(self.kernel.width)
 
     def row_bandwidths(self, X: np.ndarray, of_row: np.ndarray | None = None) -> np.ndarray:
         """Return the bandwidth of each row's particle, in the metric's units."""

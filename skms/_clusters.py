@@ -4,12 +4,12 @@ from contextlib import nullcontext
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csc_array, csr_array, vstack
 
 from ._cloud import Cloud
 from ._flow import follow
-from ._noise import absorb_small, is_remote, small_size
-from ._parallel import run_slices
+from ._noise import REMOTE, absorb_small, remoteness, small_size
+from ._parallel import run_slices, take
 from ._particles import ROWS_PER_TASK, Particles, gather
 from ._steering import Outcome, Steering, steer
 from .sinks import CrystallizationSink, Groups
@@ -27,12 +27,16 @@ class Clusters:
     of_particle : ndarray of shape (n_particles,)
         The likeliest cluster, or `NOISE`.
     mass : ndarray of shape (n_clusters,)
+    means : ndarray of shape (n_clusters, d)
+        In the working space.
     centers : ndarray of shape (n_clusters, n_features)
+    free : ndarray of shape (n_particles,)
+        The share that no sink absorbed.
     """
 
     def __init__(self, cloud: Cloud, steering: Steering, outcome: Outcome) -> None:
         self.cloud, self.steering, self.droplets = cloud, steering, outcome.droplets
-        self.names = list(outcome.account.column)
+        self.names, self.free = list(outcome.account.column), outcome.account.free
         mass, n_names = cloud.particles.mass, len(self.names)
         memberships = outcome.memberships
         if memberships is None:
@@ -54,11 +58,23 @@ class Clusters:
         self.memberships, best = _in_order(memberships, best, mass * ~noise, n_names)
         self.of_particle = np.where(noise, NOISE, best)
         self.mass = np.bincount(best, mass * ~noise, self.memberships.shape[1])
-        self.centers = self._centers(best, noise, small, outcome)
+        self.means, self.centers = self._centers(best, noise, small, outcome)
+
+    @cached_property
+    def crystals(self) -> "Clusters":
+        """The clusters that the defaults find among the same particles."""
+        return crystallize(self.cloud.adaptive())[0]
+
+    def of_rows(self, X: np.ndarray, of_row: np.ndarray) -> np.ndarray:
+        """Return the cluster of each training row. One of zero weight has no particle, -1."""
+        cluster = take(self.of_particle.astype(np.int32), of_row)
+        if of_row.min() < 0:
+            cluster[of_row < 0] = self.assign(X[of_row < 0])
+        return cluster
 
     def assign(self, X: np.ndarray) -> np.ndarray:
         """Return the cluster of each row, or `NOISE`."""
-        clusters, rows, points = self._look_up(X, self.of_particle)
+        clusters, rows, points = self.look_up(X, self.of_particle)
         for start in range(0, len(rows), ROWS_PER_TASK):
             part = slice(start, start + ROWS_PER_TASK)
             memberships, noise = self._enter(points[part])
@@ -68,7 +84,7 @@ class Clusters:
     def chances(self, X: np.ndarray) -> csr_array:
         """Return each row's memberships."""
         n = len(self.of_particle)
-        source, rows, points = self._look_up(X, np.arange(n))
+        source, rows, points = self.look_up(X, np.arange(n))
         if not len(rows):
             return self.memberships[source]
         starts = range(0, len(rows), ROWS_PER_TASK)
@@ -78,7 +94,7 @@ class Clusters:
         source[rows] = n + np.arange(len(rows))
         return vstack([self.memberships, *entered], "csr")[source]
 
-    def _look_up(self, X: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, ...]:
+    def look_up(self, X: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, ...]:
         """Return the value of each row's cell; and the rows, and points, outside every particle."""
         found = np.empty(len(X), values.dtype)
 
@@ -110,7 +126,7 @@ class Clusters:
             memberships = self._after_sinks(points, memberships)
         if steering.cluster_all:
             return memberships, np.zeros(len(points), bool)
-        remote = is_remote(cloud, index, distance)
+        remote = remoteness(cloud, index, distance) > REMOTE
         return memberships, remote | (self.of_particle[index[:, 0]] == NOISE)
 
     def _after_sinks(self, points: np.ndarray, memberships: csr_array) -> csr_array:
@@ -140,7 +156,7 @@ class Clusters:
         if self._follows:
             return np.zeros(len(self.cloud.particles), bool)
         account, near = outcome.account, self.cloud.neighborhoods
-        stray = is_remote(self.cloud, near.index, near.distance)
+        stray = remoteness(self.cloud, near.index, near.distance) > REMOTE
         stray &= self.cloud.particles.mass < self.cloud.kernel.n_neighbors
         if account.groups is not None and account.groups[1].stray is not None:
             stray |= account.groups[1].stray
@@ -148,8 +164,8 @@ class Clusters:
 
     def _centers(
         self, best: np.ndarray, noise: np.ndarray, small: np.ndarray, outcome: Outcome
-    ) -> np.ndarray:
-        """Return the mode of a cluster that is one whole droplet, and the mean of any other."""
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the means; and the same in X's units, but the mode of any whole droplet."""
         particles, droplet = self.cloud.particles, self.droplets.of_particle
         n, k = len(best), len(self.mass)
         share = particles.mass * ~noise / np.where(self.mass > 0, self.mass, 1)[best]
@@ -158,7 +174,8 @@ class Clusters:
         member[best[own]] = own
         origin = particles.positions[member]  # keeps a constant column exact
         offsets = particles.positions - origin[best]
-        centers = origin + csr_array((share, best, np.arange(n + 1)), (n, k)).T @ offsets
+        means = origin + csc_array((share, best, np.arange(n + 1)), (k, n)) @ offsets
+        centers = means.copy()
 
         cluster_of_droplet = np.empty(len(self.droplets.modes), np.intp)
         cluster_of_droplet[droplet[own]] = best[own]
@@ -171,7 +188,7 @@ class Clusters:
         centers = self.cloud.space.restore(centers)
         for column in np.flatnonzero(self.mass == 0).tolist():
             centers[column] = outcome.account.centers.get(column, np.nan)
-        return centers
+        return means, centers
 
 
 def crystallize(cloud: Cloud) -> tuple[Clusters, Groups]:

@@ -143,7 +143,7 @@ def _blur(cloud: Cloud, max_iter: int, tol: float, watch: Watcher | None) -> Dro
         walker = cell[walker]
     mass = np.bincount(walker, cloud.particles.mass)
     of_walker, modes = merge_ends(field.particles.positions, mass, field.bandwidth)
-    return Droplets(of_walker[walker], modes, step, converged)
+    return Droplets(of_walker[walker].astype(np.intp), modes, step, converged)
 
 
 def _fuse(

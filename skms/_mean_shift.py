@@ -243,7 +243,11 @@ class SupervisedMeanShift(CallbackSupportMixin, ClusterMixin, BaseEstimator):
             return self._clusters.chances(X).toarray()
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Return how good the clusters are on these rows; larger is better.
+        """Return how good the clusters are on these rows: at most 1, and larger is better.
+
+        Without `y` it measures how well they follow the data's own borders. With `y`, half of it is
+        agreement on the labelled rows; and it is 0 if `y` has no label, so that an empty fold
+        favours no candidate.
 
         Parameters
         ----------
@@ -325,9 +329,7 @@ class SupervisedMeanShift(CallbackSupportMixin, ClusterMixin, BaseEstimator):
 
     def _store_rows(self, X: np.ndarray, of_row: np.ndarray, knowledge: Knowledge) -> None:
         clusters = self._clusters
-        cluster_of_row = take(clusters.of_particle.astype(np.int32), of_row)
-        if knowledge.weights is not None and not knowledge.weights.all():
-            cluster_of_row[of_row < 0] = clusters.assign(X[of_row < 0])
+        cluster_of_row = clusters.of_rows(X, of_row)
         self.labels_ = take(self._spelling, cluster_of_row)
         self.overruled_ = knowledge.overruled(cluster_of_row, clusters.names)
         self.broken_pairs_ = knowledge.broken(cluster_of_row)

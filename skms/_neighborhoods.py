@@ -92,15 +92,14 @@ class Neighborhoods:
 
     @cached_property
     def log_density(self) -> np.ndarray:
-        """Each particle's log density, smoothed by half a step of the walk; 0 on average."""
+        """Each particle's log density, smoothed by half a step of the walk, up to a constant."""
         mass = self.particles.mass
         rough = _density.log_density(mass, mass[self.index], self.distance, self.dimension)
-        rough -= rough.mean()
         if len(mass) == 1:
             return rough
         walk = self.walk
         smooth = (rough + walk @ rough / np.add.reduceat(walk.data, walk.indptr[:-1])) / 2
-        return smooth.round(6)  # so that the last bit cannot break a tie
+        return (smooth - smooth.max()).round(6)  # so that the last bit cannot break a tie
 
     @cached_property
     def hops(self) -> np.ndarray:

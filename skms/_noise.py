@@ -30,9 +30,9 @@ def absorb_small(particles: Particles, small: np.ndarray) -> np.ndarray:
     return stand_in
 
 
-def is_remote(cloud: Cloud, index: np.ndarray, distance: np.ndarray) -> np.ndarray:
-    """Return whether points with these neighbours lie far outside the neighbours' own balls."""
+def remoteness(cloud: Cloud, index: np.ndarray, distance: np.ndarray) -> np.ndarray:
+    """Return how many times wider the ball of points with these neighbours is than theirs."""
     if not index.shape[1]:
-        return np.zeros(len(index), bool)
-    theirs = np.median(cloud.neighborhoods.radius[index[:, : cloud.kernel.n_neighbors]], axis=1)
-    return radius_of(distance, cloud.kernel) > REMOTE * theirs
+        return np.zeros(len(index))
+    theirs = np.sort(cloud.neighborhoods.radius[index[:, : cloud.kernel.n_neighbors]], axis=1)
+    return radius_of(distance, cloud.kernel) / theirs[:, theirs.shape[1] // 2]

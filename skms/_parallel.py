@@ -69,8 +69,8 @@ def run_slices(function: Callable[[slice], Result], n: int, size: int) -> list[R
 
 def take(values: np.ndarray, index: np.ndarray) -> np.ndarray:
     """Return `values[index]`, without NumPy's full-size copy of a 32-bit `index`."""
-    result = np.empty(len(index), values.dtype)
+    result = np.empty((len(index), *values.shape[1:]), values.dtype)
     run_slices(
-        lambda part: values.take(index[part], out=result[part], mode="wrap"), len(index), 1 << 18
+        lambda part: values.take(index[part], 0, out=result[part], mode="wrap"), len(index), 1 << 18
     )
     return result

@@ -2,21 +2,53 @@
 
 import numpy as np
 
+from ._agreement import rand_index
+from ._cloud import build_cloud
 from ._clusters import Clusters, likeliest
 from ._sample import Sample
 from ._targets import Targets
 
+# Labels speak of their own classes alone, and a few of them are noisy. The rest gets this weight.
+STRUCTURE = 1.0
+# Agreement with the crystals judges shapes of any size, but gives the defaults full marks whatever
+# they do. Modularity on the scored rows alone has this share, and decides between such candidates.
+MODULARITY = 0.25
 
-def label_score(
+
+def score(clusters: Clusters, sample: Sample, labelled: bool) -> float:
+    """Return the score of `sample`, which was `labelled` if it came with a `y`."""
+    if not labelled:
+        return _structure(clusters, sample)
+    if sample.targets is None:
+        return 0.0
+    agreement = _agreement(clusters, sample.X, sample.targets, sample.weights)
+    return (agreement + STRUCTURE * _structure(clusters, sample)) / (1 + STRUCTURE)
+
+
+def _agreement(
     clusters: Clusters, X: np.ndarray, targets: Targets, weights: np.ndarray | None
 ) -> float:
+    """Return the mean of accuracy and of the chance given to the right class, which breaks ties."""
     chances, columns = clusters.chances(X[targets.rows]), targets.columns(clusters.names)
     chance = chances[np.arange(len(columns)), np.maximum(columns, 0)] * (columns >= 0)
     agreement = (chance + (likeliest(chances) == columns)) / 2
     return float(np.average(agreement, weights=None if weights is None else weights[targets.rows]))
 
 
-def score(clusters: Clusters, sample: Sample, labelled: bool) -> float:
-    if sample.targets is None:
-        return 0.0
-    return label_score(clusters, sample.X, sample.targets, sample.weights)
+def _structure(clusters: Clusters, sample: Sample) -> float:
+    """Return how well the clusters follow the data's own borders, by no measure of bandwidth."""
+    options = sample.options._replace(bandwidth_scale=1.0, kernel="gaussian")
+    if np.ndim(options.bandwidth) == 0:
+        options = options._replace(bandwidth=None)
+    cloud = build_cloud(sample.X, sample.weights, options, extent=sample.extent)[0].adaptive()
+    rows, mass = cloud.space.restore(cloud.particles.positions), cloud.particles.mass
+    cluster = clusters.assign(rows)
+    noise = np.flatnonzero(cluster < 0)
+    cluster[noise] = cluster.max() + 1 + np.arange(len(noise))  # it is like nothing else
+    agreement = rand_index(cluster, clusters.crystals.assign(rows), mass)
+
+    walk = cloud.neighborhoods.walk.tocoo()
+    steps = walk.data / max(walk.data.sum(), np.finfo(float).tiny)
+    volume = np.bincount(cluster[walk.row], steps)
+    modularity = steps @ (cluster[walk.row] == cluster[walk.col]) - volume @ volume
+    return float((1 - MODULARITY) * agreement + MODULARITY * modularity)

@@ -1,6 +1,7 @@
 """Map rows to a space in which the chosen metric is Euclidean, and back."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sklearn.utils import assert_all_finite
@@ -58,6 +59,12 @@ class Space:
         if self.metric == "haversine":
             return 2 * np.sin(min(distance, np.pi) / 2)
         return np.sqrt(2 * distance) if self.metric == "cosine" else distance
+
+    def to_bandwidth(self, length: float) -> Any:
+        """Convert a length between points to a `bandwidth`: one value, or one per column."""
+        if self.units is not None:
+            return self.units * length
+        return float(self.to_distance(np.asarray(length)))
 
     def to_distance(self, length: np.ndarray) -> np.ndarray:
         """Convert lengths between points to distances of the metric."""

@@ -36,12 +36,7 @@ def read_targets(y: Any, n_rows: int, unlabeled: Any) -> Targets | None:
     """Return the labels in `y`, or None if it has none."""
     if y is None:
         return None
-    y = _as_column(y)
-    if len(y) != n_rows:
-        raise ValueError(
-            f"Found input variables with inconsistent numbers of samples: [{n_rows}, {len(y)}]"
-        )
-    targets = _encode(y, unlabeled)
+    targets = _encode(_as_column(y, n_rows), unlabeled)
     if not len(targets.rows):
         return None
     if _is_continuous(targets, n_rows):
@@ -52,6 +47,14 @@ def read_targets(y: Any, n_rows: int, unlabeled: Any) -> Targets | None:
         )
         return None
     return targets
+
+
+def read_clusters(labels: Any, used: np.ndarray) -> Targets:
+    """Return a clusterer's labels of the `used` rows, without the noise."""
+    clusters = _encode(_as_column(labels, len(used)), -1).among(used)
+    if clusters is None:
+        raise ValueError("labels has no cluster: every row is -1 or missing.")
+    return clusters
 
 
 def targets_from(names: list[Any], sizes: list[int], dtype: np.dtype) -> Targets | None:
@@ -116,13 +119,18 @@ def _narrowest(values: list[Any], like: np.ndarray | None) -> np.ndarray:
     return np.fromiter(values, object, len(values))
 
 
-def _as_column(y: Any) -> np.ndarray:
+def _as_column(y: Any, n_rows: int) -> np.ndarray:
     if hasattr(y, "to_numpy") and not isinstance(getattr(y, "dtype", np.dtype(int)), np.dtype):
         y = list(y)  # NumPy would turn a nullable column's integers into floats
     array = np.asarray(y)
     if array.dtype.kind in "SUT" and not isinstance(y, np.ndarray):
         array = np.asarray(y, dtype=object)  # or NaN and -1 among strings would become strings
-    return array if array.ndim == 1 else column_or_1d(array, warn=True)
+    array = array if array.ndim == 1 else column_or_1d(array, warn=True)
+    if len(array) != n_rows:
+        raise ValueError(
+            f"Found input variables with inconsistent numbers of samples: [{n_rows}, {len(array)}]"
+        )
+    return array
 
 
 def _encode(y: np.ndarray, unlabeled: Any) -> Targets:

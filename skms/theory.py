@@ -155,7 +155,9 @@ def entropy_rate(
     return -a2 * fisher_information(t, centers, weights, a2=a2)
 
 
-def step_duration(bandwidth: ArrayLike, kernel: str = "gaussian", n_features: int = 1) -> np.ndarray:
+def step_duration(
+    bandwidth: ArrayLike, kernel: str = "gaussian", n_features: int = 1
+) -> np.ndarray:
     """Return ``a² Δt`` of one mean-shift step: the kernel's variance along one axis."""
     check_choice(kernel, "kernel", KERNELS)
     return np.square(bandwidth) / (1 if kernel == "gaussian" else n_features + 2)

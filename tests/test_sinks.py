@@ -152,7 +152,10 @@ def overwrite(state):
         (lambda state: state.mass, "not Rates"),
         (lambda state: Links([[0, 10**6]], []), "links must be integers"),
         (lambda state: Groups(np.zeros(2, int)), "one per particle"),
-        (lambda state: Groups(state.droplets, None, Merges(state.droplets, [[0, 0]], [1])), "forest"),
+        (
+            lambda state: Groups(state.droplets, None, Merges(state.droplets, [[0, 0]], [1])),
+            "forest",
+        ),
         (overwrite, "read-only"),
     ],
 )

@@ -38,13 +38,13 @@ class Borders:
         borders.tighten(graph, volume, cluster, n_clusters, SEALED, MAX_SWEEPS)
         return cluster
 
-    def soften(self, cluster: np.ndarray, n_clusters: int) -> csr_array:
+    def soften(self, cluster: np.ndarray, n_clusters: int, n_steps: int = N_STEPS) -> csr_array:
         """Return the chances that a short walk ends in each cluster, each row's own one first."""
         cluster = cluster.astype(np.int32, copy=False)
-        arrays = borders.blur(self.graph, cluster, n_clusters, N_STEPS, MAX_SHARED, LEAD)
+        arrays = borders.blur(self.graph, cluster, n_clusters, n_steps, MAX_SHARED, LEAD)
         return csr_array(arrays, shape=(len(cluster), n_clusters))
 
-    def depth(self, cluster: np.ndarray) -> np.ndarray:
+    def depth(self, cluster: np.ndarray, n_steps: int = N_STEPS) -> np.ndarray:
         """Return how far inside its cluster each particle lies: 0 on a border, 1 far from any."""
-        chances = self.soften(cluster, cluster.max() + 1)
+        chances = self.soften(cluster, cluster.max() + 1, n_steps)
         return np.maximum(2 * chances.data[chances.indptr[:-1]] - 1, 0)

@@ -9,6 +9,7 @@ from ._votes import Votes, largest
 # on its border, which may belong next door, nor the tail of a sink is enough.
 CLAIM = 0.5
 DEPTH_POWER = 2
+DEPTH_STEPS = 25  # a long walk, since classes overlap far past the border between their groups
 
 
 def is_claimed(votes: Votes, group: np.ndarray, borders: Borders) -> np.ndarray:
@@ -19,8 +20,8 @@ def is_claimed(votes: Votes, group: np.ndarray, borders: Borders) -> np.ndarray:
         claimed[where] = True
         return claimed[group]
     weight = votes.share / largest(votes.name, votes.share)
-    total = np.bincount(pair, weight * borders.depth(group)[votes.particle] ** DEPTH_POWER)
-    claimed[
-        where[(np.bincount(where, total)[where] >= CLAIM) | (total == largest(name, total))]
-    ] = 1
+    depth = borders.depth(group, DEPTH_STEPS)[votes.particle]
+    total = np.bincount(pair, weight * (depth**DEPTH_POWER + 1e-9))
+    enough = np.bincount(where, total)[where] >= CLAIM
+    claimed[where[enough | (total == largest(name, total))]] = True
     return claimed[group]

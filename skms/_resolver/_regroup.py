@@ -19,9 +19,7 @@ MIN_PIECE, MIN_RATIO = 8.0, 0.1
 MIN_NET_LINKS = 0.5  # two groups join if must-links between them exceed cannot-links by this
 
 
-def recut(
-    groups: Groups, particles: Particles, links: Links, supervision: float
-) -> np.ndarray:
+def recut(groups: Groups, particles: Particles, links: Links, supervision: float) -> np.ndarray:
     """Return the groups of the cut through the merges that best fits their strengths and the links.
 
     A link speaks for or against the one merge that brings its two ends together.

@@ -1,0 +1,104 @@
+"""Describe the flow at any rows."""
+
+import numpy as np
+
+from .. import theory
+from .._clusters import Clusters
+from .._neighborhoods import radius_of
+from .._noise import remoteness
+from .._parallel import run_slices, take
+from ..sinks import Groups
+from ._history import log_volume, step_duration, variances
+from ._trust import trust
+
+NAMES = "log_density", "speed", "contraction", "collapse_time", "anisotropy", "boundary", "trust"
+VALUES_PER_TASK = 1 << 19  # of neighbours' coordinates; bounds the memory
+ROWS_PER_PASS = 1 << 16
+TINY = np.finfo(float).tiny
+ORDINARY = 2.0  # trust starts to fall where a row is this many times lonelier than its neighbours
+
+
+class Columns:
+    """The columns of the particles, from which those of any row follow."""
+
+    def __init__(self, clusters: Clusters, crystals: Groups) -> None:
+        self.clusters = clusters
+        cloud, cluster = clusters.cloud, clusters.of_particle
+        particles, near, memberships = cloud.particles, cloud.neighborhoods, clusters.memberships
+        certainty = np.maximum.reduceat(memberships.data, memberships.indptr[:-1])
+        variance = variances(particles.positions, particles.mass, cluster, len(clusters.mass))
+        # New rows take these from the particles around them.
+        self.inherited = np.column_stack(
+            [
+                variance[cluster] / particles.n_varying,
+                np.minimum(2 * (1 - certainty), 1),
+                trust(clusters, crystals, certainty),
+            ]
+        )
+        k = cloud.kernel.n_neighbors
+        around = near.index[:, :k], near.distance[:, :k]
+        self.table = self._describe(particles.positions, cloud.bandwidth, *around, self.inherited)
+
+    def of(self, X: np.ndarray) -> np.ndarray:
+        """Return the columns of rows: those of a row's particle, if it has one."""
+        cloud = self.clusters.cloud
+        cell, rows, points = self.clusters.look_up(X, np.arange(len(self.table)))
+        table = take(self.table, cell)
+        for start in range(0, len(rows), ROWS_PER_PASS):
+            part = slice(start, start + ROWS_PER_PASS)
+            index, distance = cloud.particles.nearest(points[part], cloud.kernel.n_neighbors)
+            inherited = cloud.neighborhoods.entering(index, distance) @ self.inherited
+            bandwidth = np.full(len(index), cloud.kernel.width)
+            if cloud.kernel.width is None:
+                bandwidth = cloud.kernel.filling(radius_of(distance, cloud.kernel))
+            table[rows[part]] = self._describe(points[part], bandwidth, index, distance, inherited)
+        return table
+
+    def _describe(
+        self,
+        points: np.ndarray,
+        bandwidth: np.ndarray,
+        index: np.ndarray,
+        distance: np.ndarray,
+        inherited: np.ndarray,
+    ) -> np.ndarray:
+        cloud, (variance, boundary, trusted) = self.clusters.cloud, inherited.T
+        particles, shift = cloud.particles, cloud.shift(points, bandwidth)
+        step = np.linalg.norm(shift.positions - points, axis=1)
+        a2 = np.maximum(step_duration(cloud, bandwidth), TINY)
+        # One step scales the gaps between nearby rows by the covariance under the kernel, over a².
+        spread = np.maximum(shift.moment - step**2, 0) / particles.n_varying
+        loneliness = np.maximum(remoteness(cloud, index, distance), ORDINARY)
+        covered = np.log(np.maximum(shift.total / particles.mass.sum(), TINY))
+        return np.column_stack(
+            [
+                covered - log_volume(cloud, bandwidth),
+                step / bandwidth,
+                1 - spread / a2,
+                theory.collapse_time(variance, a2),
+                _anisotropy(particles.positions, index),
+                boundary.clip(0, 1),
+                trusted * (ORDINARY / loneliness) ** 2,
+            ]
+        )
+
+
+def _anisotropy(positions: np.ndarray, index: np.ndarray) -> np.ndarray:
+    """Return Σλ² / (Σλ)² of each neighbourhood's covariance: 1 on a line, 1 / d in a round ball."""
+    n, k = index.shape
+    if k < 2:
+        return np.ones(n)
+
+    def measure(part: slice) -> np.ndarray:
+        offsets = positions[index[part]]
+        offsets -= offsets[:, :1].copy()
+        offsets -= np.full((1, k), 1 / k) @ offsets
+        offsets /= np.sqrt(np.maximum(np.einsum("ijk,ijk->i", offsets, offsets), TINY))[
+            :, None, None
+        ]
+        sides = offsets, offsets.swapaxes(1, 2)
+        product = np.matmul(*(sides if k < positions.shape[1] else sides[::-1]))
+        return np.einsum("ijk,ijk->i", product, product)
+
+    size = max(VALUES_PER_TASK // (k * positions.shape[1]), 1)
+    return np.concatenate(run_slices(measure, n, size))

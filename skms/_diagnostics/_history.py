@@ -1,0 +1,73 @@
+"""Run the blurring flow, and record what the theory speaks of at each step."""
+
+import numpy as np
+from scipy.special import gammaln
+
+from .. import theory
+from .._cloud import Cloud
+from .._flow import Snapshot, settle
+
+TOL = 1e-3
+
+
+def step_duration(cloud: Cloud, bandwidth: np.ndarray | float) -> np.ndarray:
+    kernel = "gaussian" if cloud.kernel.gaussian else "flat"
+    return theory.step_duration(bandwidth, kernel, cloud.particles.n_varying)
+
+
+def log_volume(cloud: Cloud, bandwidth: np.ndarray | float) -> np.ndarray:
+    """Return the log of the kernel's integral, which turns its sums into densities."""
+    half = cloud.particles.n_varying / 2
+    unit = half * np.log(2 * np.pi)
+    if not cloud.kernel.gaussian:
+        unit = half * np.log(np.pi) - gammaln(half + 1)
+    return unit + 2 * half * np.log(bandwidth)
+
+
+def variances(points: np.ndarray, mass: np.ndarray, cluster: np.ndarray, k: int) -> np.ndarray:
+    """Return the total variance of each of `k` clusters; 0 for an empty one."""
+    member = np.zeros(k, np.intp)
+    member[cluster] = np.arange(len(cluster))
+    offsets = points - points[member[cluster]]  # small numbers, even for timestamps
+    share = mass / np.bincount(cluster, mass)[cluster]
+    d = points.shape[1]
+    slots = (cluster[:, None] * d + np.arange(d)).ravel()
+    mean = np.bincount(slots, (offsets * share[:, None]).ravel(), k * d).reshape(k, d)
+    squares = np.bincount(cluster, share * np.einsum("ij,ij->i", offsets, offsets), k)
+    return np.maximum(squares - np.einsum("ij,ij->i", mean, mean), 0)
+
+
+def record(cloud: Cloud, cluster: np.ndarray, k: int, max_iter: int) -> dict[str, np.ndarray]:
+    """Return the history of a cloud of fixed bandwidth, whose particles are in `k` clusters."""
+    particles, width = cloud.particles, cloud.kernel.width
+    assert width is not None
+    d, total_mass = particles.n_varying, particles.mass.sum()
+    a2, volume = float(step_duration(cloud, width)), log_volume(cloud, width)
+    steps = []
+
+    def watch(now: Snapshot) -> None:
+        assert now.field is not None and now.shift is not None
+        walkers, shift = now.field.particles, now.shift
+        share, near = walkers.mass / total_mass, shift.total / total_mass
+        # A flat kernel climbs the density of the parabola over it, so that is what cannot fall.
+        overlap = near
+        if not cloud.kernel.gaussian:
+            overlap = near * np.maximum(1 - shift.moment / width**2, 0) * (d / 2 + 1)
+        speed = np.linalg.norm(shift.positions - now.positions, axis=1) / a2
+        owner = np.full(len(walkers), -1, np.int32)
+        highest = np.argsort(-near.astype(np.float32), kind="stable")
+        walkers.tree.claim(highest, np.full(len(walkers), width), owner)
+        steps.append(
+            {
+                "entropy": volume - share @ np.log(near),
+                "renyi_entropy": volume - np.log(share @ overlap),
+                "fisher_information": share @ speed**2,
+                "n_droplets": np.count_nonzero(owner == np.arange(len(owner))),
+                "variance": variances(now.positions[now.walker], particles.mass, cluster, k) / d,
+            }
+        )
+
+    settle(cloud, True, max_iter, TOL, watch)
+    history = {name: np.array([step[name] for step in steps]) for name in steps[0]}
+    law = theory.variance_law(history["variance"][0] / a2, 1.0, len(steps) - 1)
+    return history | {"predicted_variance": law * a2}

@@ -1,0 +1,96 @@
+"""Curves: entropy over time, and clusters against bandwidth."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from .._diagnostics import AntiDiffusionDiagnostics
+from ._display import Display, check_fitted
+
+
+@dataclass
+class EntropyDisplay(Display):
+    """The entropies of the blurring flow, step by step. A plateau is a partition that holds.
+
+    Parameters
+    ----------
+    history : dict
+        The `history_` of an `AntiDiffusionDiagnostics`.
+    """
+
+    history: dict[str, np.ndarray]
+
+    @classmethod
+    def from_estimator(cls, estimator: AntiDiffusionDiagnostics, *, ax: Any = None) -> Self:
+        """Draw the flow that a fitted `AntiDiffusionDiagnostics` recorded."""
+        check_fitted(estimator, AntiDiffusionDiagnostics)
+        return cls(estimator.history_).plot(ax)
+
+    def _draw(self, ax: Any) -> None:
+        ax.plot(self.history["entropy"], ".-", label="Shannon")
+        ax.plot(self.history["renyi_entropy"], ".-", label="Rényi-2")
+        counts = self.history["n_droplets"]
+        for step in {0, len(counts) // 2, len(counts) - 1}:
+            ax.annotate(
+                f"{counts[step]} droplet{'s' * int(counts[step] != 1)}",
+                (step, self.history["entropy"][step]),
+                (4 if step == 0 else 0, 6),
+                textcoords="offset points",
+                ha="left" if step == 0 else "right",
+            )
+        ax.set(xlabel="step", ylabel="entropy (nats)", ymargin=0.12)
+        ax.locator_params(axis="x", integer=True)
+        ax.legend()
+
+
+@dataclass
+class BandwidthDisplay(Display):
+    """The number of clusters of plain mean shift at each bandwidth, and where it holds.
+
+    Parameters
+    ----------
+    bandwidths, n_clusters : ndarray of shape (n_levels,)
+        The curve.
+    ranges : list of (lowest, highest, n_clusters)
+        The ranges to shade.
+    recommended : float
+        The bandwidth to mark.
+    """
+
+    bandwidths: np.ndarray
+    n_clusters: np.ndarray
+    ranges: list[tuple[float, float, int]]
+    recommended: float
+
+    @classmethod
+    def from_estimator(cls, estimator: AntiDiffusionDiagnostics, *, ax: Any = None) -> Self:
+        """Draw the sweep of a fitted `AntiDiffusionDiagnostics`.
+
+        A bandwidth per column is shown as that of the first column.
+        """
+        check_fitted(estimator, AntiDiffusionDiagnostics)
+        counts = estimator.scales_["n_clusters"]
+        return cls(
+            estimator.scales_["bandwidth"].reshape(len(counts), -1)[:, 0],
+            counts,
+            [(np.ravel(a)[0], np.ravel(b)[0], k) for a, b, k in estimator.stable_ranges_],
+            np.ravel(estimator.recommended_bandwidth_)[0],
+        ).plot(ax)
+
+    def _draw(self, ax: Any) -> None:
+        for i, (lowest, highest, count) in enumerate(self.ranges):
+            ax.axvspan(lowest, highest, color="C2", alpha=0.15, lw=0, label=None if i else "holds")
+            middle = np.sqrt(lowest * highest), count
+            ax.annotate(count, middle, (0, 6), textcoords="offset points", ha="center")
+        ax.plot(self.bandwidths, self.n_clusters, ".-")
+        ax.axvline(
+            self.recommended, color="C3", ls="--", label=f"recommended: {self.recommended:.3g}"
+        )
+        ax.set(xscale="log", xlabel="bandwidth", ylabel="clusters with 1% of the rows or more")
+        ax.set_ylim(0, 1.1 * self.n_clusters.max() + 1)
+        ticks = np.geomspace(self.bandwidths[0], self.bandwidths[-1], 5)
+        ax.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
+        ax.minorticks_off()
+        ax.locator_params(axis="y", integer=True)
+        ax.legend()

@@ -1,0 +1,168 @@
+"""The compiled loops over graphs and forests, each against plain NumPy."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse.csgraph import connected_components
+from sklearn.datasets import make_blobs
+
+from reference import same_partition
+from skms import _neighborhoods
+from skms._cloud import Options, build_cloud
+from skms._native import borders, coarsen, forest, relax
+from skms._resolver._graph import Graph
+from skms._resolver._multigrid import Multigrid, build_levels
+from skms.sinks import _evidence as rule
+
+
+@pytest.fixture(params=[(2, 0), (5, 1)])
+def near(request):
+    d, seed = request.param
+    X, _ = make_blobs(250, d, centers=4, cluster_std=2, random_state=seed)
+    weights = np.random.default_rng(seed).integers(1, 4, 250).astype(float)
+    options = Options(None, 1.0, "gaussian", 15, "euclidean", 1.0)
+    return build_cloud(X, weights, options)[0].neighborhoods
+
+
+def sides(near):
+    x = near.particles.positions[:, 0]
+    return np.digitize(x, np.quantile(x, [0.3, 0.6])).astype(np.int32)
+
+
+def test_hops(near):
+    x, W, density = near.particles.positions, near.walk.toarray(), near.log_density
+    target, own = W @ x / W.sum(axis=1)[:, None], np.arange(len(x))
+    miss = np.linalg.norm(x[near.index] - target[:, None], axis=2)
+    limit = np.hypot(near.distance[:, 0], _neighborhoods.HOP * near.radius)
+    miss[(density[near.index] <= density[:, None]) | (near.distance > limit[:, None])] = np.inf
+    expected = np.where(miss.min(axis=1) < np.inf, near.index[own, miss.argmin(axis=1)], own)
+    assert_array_equal(near.hops, expected)
+
+
+def test_linkage_joins_the_best_border_each_time(near):
+    x, mass, density = near.particles.positions, near.particles.mass, near.log_density
+    n, D, (indptr, j, _) = len(x), near.dimension, near.edges
+    i, w = np.arange(n).repeat(np.diff(indptr)), np.exp(-rule.SHARPNESS * near.stretch)
+    w, pace = w * n / w.sum(), np.sqrt(mass / near.radius)
+    pull = mass * np.minimum(rule.OUTLYING * near.radius[near.index[:, 0]] / near.radius, 1)
+
+    def judge(a, b):
+        e, count = a[i] & b[j], min(a.sum(), b.sum())
+        saddle = np.minimum(density[i], density[j])[e].max()
+        dip = max(min(density[a].max(), density[b].max()) - saddle, 0) + rule.DIP_FLOOR
+        span = np.linalg.norm(np.average(x, 0, pull * a) - np.average(x, 0, pull * b))
+        leak = (w * pace[i] * pace[j])[e].sum() * span / min(mass[a].sum(), mass[b].sum())
+        evidence = (
+            rule.BASE
+            + rule.DIP * np.sqrt(dip / D)
+            - rule.LEAK * np.log(leak + rule.LEAK_FLOOR)
+            + rule.CONTRAST * abs(density[a].mean() - density[b].mean()) / D
+            - rule.LUCK * np.log(count) / D**2
+            + np.log(count / n + rule.SHARE_FLOOR)
+        )
+        level = np.average((density[i] + density[j])[e], weights=w[e]) / 2
+        if evidence <= rule.NO_EVIDENCE:
+            return (2, rule.LEVEL / D**0.5 * level - evidence), evidence
+        small = count < rule.MIN_COUNT
+        return (int(small), -evidence), rule.NO_EVIDENCE if small else evidence
+
+    group = np.unique(near.hops[near.hops[near.hops]], return_inverse=True)[1]
+    merges, evidence = rule.link(near, group, 0.0, 0.0)
+    for merge, found in zip(merges, evidence, strict=True):
+        touching = {(a, b) for a, b in zip(group[i], group[j], strict=True) if a < b}
+        (_, expected), pair = max((judge(group == a, group == b), (a, b)) for a, b in touching)
+        assert (sorted(merge), found) == (list(pair), pytest.approx(expected))
+        group = np.where(np.isin(group, merge), group.max() + 1, group)
+    assert (group[i] == group[j]).all()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_forests(seed):
+    rng, under, alive, merges = (
+        np.random.default_rng(seed),
+        [{k} for k in range(9)],
+        [*range(9)],
+        [],
+    )
+    while len(alive) > 2:
+        merges.append([alive.pop(rng.integers(len(alive))) for _ in range(2)])
+        alive.append(len(under))
+        under.append(under[merges[-1][0]] | under[merges[-1][1]])
+    merges, leaves, height = np.array(merges, np.intp), rng.random(9), rng.random(7)
+    size = forest.totals(merges, leaves)
+    assert_allclose(size, [leaves[list(node)].sum() for node in under])
+
+    pairs = rng.integers(0, 9, (20, 2))
+    lowest = [next((k for k, node in enumerate(under) if set(p) <= node), -1) for p in pairs]
+    assert_array_equal(forest.meetings(merges, 9, pairs), lowest)
+
+    def best(node, death):
+        birth = max([height[k - 9] for k in range(9, 16) if under[k] <= under[node]], default=0)
+        whole = size[node] * (death - birth) * (0.8 if birth else 1), [node]
+        if node < 9:
+            return whole
+        (a, first), (b, second) = (best(child, birth) for child in merges[node - 9])
+        return max(whole, (a + b, first + second))
+
+    root = forest.best_cut(merges, 9, forest.lasting(merges, size, height, 2.0, 0.8))
+    assert set(root) == {node for top in alive for node in best(top, 2.0)[1]}
+
+
+def test_coarsening(near):
+    graph, W, side = Graph.of(near.walk), near.walk.toarray(), sides(near)
+    assert_allclose(graph.degrees(), W.sum(axis=1))
+    assert same_partition(graph.components()[0], connected_components(W > 0)[1])
+    between = np.eye(3)[side].T @ W @ np.eye(3)[side]
+    assert_allclose(graph.contract(side, 3).matrix().toarray(), between * (1 - np.eye(3)))
+
+    ties = W / np.sqrt(W.sum(axis=1)) * (side[:, None] == side)
+    chosen = (ties == ties.max(axis=1)[:, None]) & (ties > 0)
+    clump = coarsen.aggregate(graph, graph.degrees(), side)[0]
+    assert same_partition(clump, connected_components(chosen)[1])
+
+    changed = graph._replace(weights=coarsen.reweigh(graph, near.radius, 0.01, side, 0.5))
+    expected = np.maximum(W * np.outer(near.radius, near.radius), 0.01) * (W > 0)
+    assert_allclose(changed.matrix().toarray(), expected * np.where(side[:, None] == side, 1, 0.5))
+
+
+def test_relaxation(near):
+    graph, W, rng = Graph.of(near.walk), near.walk.toarray(), np.random.default_rng(0)
+    degree, side, (B, U) = W.sum(axis=1), sides(near), rng.random((2, len(W), 8))
+    A = np.diag(degree + 0.1) - W
+    assert_allclose(relax.outflow(graph, degree + 0.1, U), A @ U)
+    assert_allclose(relax.step(graph, degree, U), W @ U / degree[:, None])
+    assert_allclose(relax.sum_rows(U, side, 3), np.eye(3)[side].T @ U)
+
+    score, column = relax.highest_score(U, np.ones(len(W)), side, 3, 1e-12)
+    z = (U[side == 1] - U[side == 1].mean(axis=0)) / U[side == 1].std(axis=0)
+    assert_allclose(np.c_[score, column][side == 1], np.c_[z.max(axis=1), z.argmax(axis=1)])
+
+    expected = np.linalg.solve(np.tril(A), B - np.triu(A, 1) @ U)
+    relax.sweep(graph, degree + 0.1, B, U, False)
+    assert_allclose(U, expected)
+    solver = Multigrid(build_levels(graph, np.empty(0, int)), np.full(len(W), 0.1))
+    assert_allclose(solver.solve(B, 0, 30), np.linalg.solve(A, B), rtol=1e-6)
+
+
+def test_borders(near):
+    graph, W, side = Graph.of(near.walk), near.walk.toarray(), sides(near)
+    degree = W.sum(axis=1)
+    data, indices, indptr = borders.blur(graph, side, 3, 4, 3, 0.0)
+    chances = np.zeros((len(W), 3))
+    chances[np.arange(len(W)).repeat(np.diff(indptr)), indices] = data
+    assert_allclose(chances, np.linalg.matrix_power(W / degree[:, None], 4) @ np.eye(3)[side])
+
+    def leaks(side):
+        between = np.eye(3)[side].T @ W @ np.eye(3)[side]
+        return np.prod(1.001 - between.diagonal() / between.sum(axis=1))
+
+    expected, crossing = side.copy(), (W * (side[:, None] != side)).any(axis=1)
+    for i in range(len(W)):
+        if crossing[i]:
+            options = [expected[i], *np.unique(expected[W[i] > 0])]
+            moved = [np.where(np.arange(len(W)) == i, k, expected) for k in options]
+            best = min(moved, key=leaks)
+            crossing |= (W[i] > 0) & (best[i] != expected[i])
+            expected = best
+    borders.tighten(graph, degree, side, 3, 0.001, 1)
+    assert_array_equal(side, expected)
