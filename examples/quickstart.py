@@ -1,4 +1,4 @@
-"""Cluster handwritten digits with no labels and with three each, beside scikit-learn's MeanShift."""
+"""Cluster handwritten digits, with no labels and with three each, beside MeanShift."""
 
 from time import perf_counter
 

@@ -25,7 +25,7 @@ MAX_CELLS = 20_000  # bounds the summary of data that does not fit in memory
 # New rows spill a little past the training rows of a cell.
 CELL_SLACK = 1.5
 MAX_NEIGHBOR_SHARE = (
-    1 / 3
+    1 / 4
 )  # of all particles; a wider neighbourhood hides the clusters of a small set
 
 

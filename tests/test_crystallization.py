@@ -36,6 +36,12 @@ def test_the_count_is_stable_in_n(shape, n):
     assert adjusted_rand_score(truth, labels) > 0.98
 
 
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("n", [500, 1000, 2000])
+def test_a_chance_gap_does_not_cut_a_band(n, seed):
+    assert count(make_moons(n, noise=0.05, random_state=seed)[0]) == 2
+
+
 @pytest.mark.parametrize("n", [200, 2000, 20_000, 200_000])
 @pytest.mark.parametrize("d", [1, 2, 3])
 def test_one_cluster_is_one_cluster(n, d):
@@ -45,7 +51,8 @@ def test_one_cluster_is_one_cluster(n, d):
 
 @pytest.mark.parametrize(("k", "size", "d"), [(12, 100, 2), (3, 8, 2), (2, 15, 40), (1000, 20, 10)])
 def test_separated_blobs(k, size, d):
-    X, truth = make_blobs(k * size, d, centers=k, center_box=(-90, 90), random_state=1)
+    centers = 12 * (np.arange(k)[:, None] // 4 ** np.arange(min(d, 5)) % 4) @ np.eye(min(d, 5), d)
+    X, truth = make_blobs(k * size, centers=centers, random_state=1)
     assert same_partition(SupervisedMeanShift().fit_predict(X), truth)
 
 

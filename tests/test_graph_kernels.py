@@ -52,12 +52,15 @@ def test_linkage_joins_the_best_border_each_time(near):
         dip = max(min(density[a].max(), density[b].max()) - saddle, 0) + rule.DIP_FLOOR
         span = np.linalg.norm(np.average(x, 0, pull * a) - np.average(x, 0, pull * b))
         leak = (w * pace[i] * pace[j])[e].sum() * span / min(mass[a].sum(), mass[b].sum())
+        radius = mass[a | b].mean() / np.average((pace[i] * pace[j])[e], weights=w[e])
+        slenderness = (span / radius) ** 2 / max(a.sum(), b.sum())
         evidence = (
             rule.BASE
             + rule.DIP * np.sqrt(dip / D)
             - rule.LEAK * np.log(leak + rule.LEAK_FLOOR)
             + rule.CONTRAST * abs(density[a].mean() - density[b].mean()) / D
             - rule.LUCK * np.log(count) / D**2
+            - rule.BAND * (1 - D**-2) * np.log(max(slenderness / rule.STOUT, 1))
             + np.log(count / n + rule.SHARE_FLOOR)
         )
         level = np.average((density[i] + density[j])[e], weights=w[e]) / 2

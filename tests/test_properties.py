@@ -22,6 +22,11 @@ class Problem(NamedTuple):
     y: np.ndarray
     rng: np.random.Generator
 
+    @property
+    def tied(self):
+        """Whether distances tie, so that only exact arithmetic moves the data without changing it."""
+        return (self.X % 1 == 0).all()
+
     def labels(self, X=None, y=None, **changes):
         model = clone(self.model).set_params(**changes)
         return model.fit_predict(self.X if X is None else X, self.y if y is None else y)
@@ -57,12 +62,13 @@ def test_row_order(p):
 
 @given(problems())
 def test_translation(p):
-    assert_array_equal(p.labels(p.X + p.rng.uniform(-100, 100, p.X.shape[1])), p.labels())
+    shift = p.rng.uniform(-100, 100, p.X.shape[1])
+    assert_array_equal(p.labels(p.X + (shift.round() if p.tied else shift)), p.labels())
 
 
 @given(problems(), st.sampled_from([1e-12, 0.3, 1e12]))
 def test_scale(p, factor):
-    h = p.model.bandwidth
+    h, factor = p.model.bandwidth, 2 ** np.log2(factor).round() if p.tied else factor
     h = h * factor if isinstance(h, float) else h
     assert_array_equal(p.labels(p.X * factor, bandwidth=h), p.labels())
 

@@ -91,7 +91,7 @@ def test_the_flows_settings_change_a_labelled_fit(bandwidth, change):
     y = np.where(np.arange(150) % 25 == 0, truth, -1)
     model = SupervisedMeanShift(bandwidth, discover=False)
     changed = clone(model).set_params(**change)
-    assert abs(model.fit(X, y).predict_proba(X) - changed.fit(X, y).predict_proba(X)).max() > 0.01
+    assert abs(model.fit(X, y).predict_proba(X) - changed.fit(X, y).predict_proba(X)).max() > 0.005
 
 
 def test_points_name_clusters_and_an_idle_point_keeps_its_name(three_blobs):

@@ -83,7 +83,8 @@ def test_must_links_join_clusters(three_blobs):
 
 def test_pairs_split_a_cluster():
     rng = np.random.default_rng(0)
-    X, truth = make_blobs(600, centers=[[0, 0], [2.8, 0]], random_state=0)
+    X = rng.random((600, 2)) * [2, 1]
+    truth = X[:, 0] > 1
     pairs = rng.permutation(600)[:120].reshape(-1, 2)
     same = truth[pairs[:, 0]] == truth[pairs[:, 1]]
     constraints = pair_constraints(600, pairs[same], pairs[~same])

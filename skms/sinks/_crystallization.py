@@ -88,5 +88,13 @@ def _longest_lived(merges: np.ndarray, evidence: np.ndarray, size: np.ndarray) -
 
 
 def _background(crystal: np.ndarray, near: Neighborhoods) -> np.ndarray:
-    typical = np.bincount(crystal, near.log_density) / np.bincount(crystal)
-    return near.log_density < typical[crystal] - BACKGROUND * np.sqrt(max(near.dimension / 2, 1))
+    """Return the particles that are sparse for their crystal, or for the data if it has no peak."""
+    density, drop = near.log_density, BACKGROUND * np.sqrt(max(near.dimension / 2, 1))
+    typical = np.bincount(crystal, density) / np.bincount(crystal)
+    peak = np.full(len(typical), -np.inf)
+    np.maximum.at(peak, crystal, density)
+    summit = np.flatnonzero(density == peak[crystal])
+    around = near.index[summit]
+    leans = (density[around] > density[summit, None]) & (crystal[around] != crystal[summit, None])
+    typical[crystal[summit[leans.any(axis=1)]]] = density.mean()
+    return density < typical[crystal] - drop

@@ -21,9 +21,12 @@ DIP, DIP_FLOOR = 5.4, 0.1
 # lighter mass. It is the same wherever a uniform bar is cut, and falls at a neck or a gap.
 LEAK, LEAK_FLOOR = 1.8, 1e-4
 # contrast: the gap between the mean log densities. It parts a tight cluster from a loose one.
-CONTRAST = 2.4
+CONTRAST = 2.25
 # A long group has had many chances of a neck by luck, above all a curve, which one gap cuts.
-LUCK = 2.25
+LUCK = 2.17
+# A band looks like a plane from within, but is cut as easily as a curve. Its slenderness is the
+# squared distance between the centres, in radii, per particle; that of compact groups is under STOUT.
+BAND, STOUT = 2.0, 0.12
 LUCK_OF_CELLS = 0.5  # cells average the sampling noise away, but add some of their own
 # A small share of the data is more often a detail of a cluster than a cluster. The floor keeps that
 # from counting against each of a hundred equal clusters.
@@ -31,7 +34,7 @@ SHARE_FLOOR = 0.035
 
 # Groups with less evidence than this join first, and from the densest border down, so that a peak
 # is whole before it meets another. `LEVEL` is the worth of log density / √D in that order.
-NO_EVIDENCE, LEVEL = -2.5, 12.0
+NO_EVIDENCE, LEVEL = -2.5, 10.7
 MIN_COUNT = 4  # particles; fewer have no density of their own
 OUTLYING = 5.0  # a particle this many times lonelier than its neighbour cannot drag a centre
 SHARPNESS = 3.2  # of the edges' Gaussian weights; wider than the walk's, as a cut needs many edges
@@ -55,6 +58,8 @@ def link(
         "leak_floor": LEAK_FLOOR,
         "contrast": CONTRAST,
         "luck": LUCK * (1 - (1 - LUCK_OF_CELLS) * cells),
+        "band": BAND * (1 - near.dimension**-2),
+        "stout": STOUT,
         "share_floor": SHARE_FLOOR,
         "no_evidence": NO_EVIDENCE,
         "level": LEVEL / np.sqrt(near.dimension),
