@@ -13,6 +13,8 @@ from sklearn.model_selection import GridSearchCV, ParameterGrid
 import battery
 from skms import PartialLabelKFold, SupervisedMeanShift
 
+SEARCH_ROWS = 1500  # of each set, since the searches make 15,000 fits
+
 
 def hints_of(truth, task, per_class=None, seed=0):
     return battery.reveal(truth, task, np.random.default_rng(seed), per_class)
@@ -50,9 +52,8 @@ def held_out(sets):
                 wrong.append(guess != truth[test])
         print(f"{task}: labels_ {np.mean(fitted):.3f}, predict {np.mean(predicted):.3f}")
     errors = np.concatenate(wrong)[np.concatenate(confidence).argsort()]
-    print(
-        f"error: {errors.mean():.3f}; least confident tenth {errors[: len(errors) // 10].mean():.3f}"
-    )
+    tenth = errors[: len(errors) // 10]
+    print(f"error: {errors.mean():.3f}; least confident tenth {tenth.mean():.3f}", flush=True)
 
 
 def search(sets):
@@ -63,7 +64,9 @@ def search(sets):
         ("none", "none"),
     ):
         picked, best = [], []
-        for _, X, truth in sets:
+        for _, all_rows, all_truth in sets:
+            rows = np.random.default_rng(0).permutation(len(all_rows))[:SEARCH_ROWS]
+            X, truth = all_rows[rows], all_truth[rows]
             middle = SupervisedMeanShift("global", supervision=0).fit(X).bandwidth_
             grid = {"bandwidth": middle * 2.0 ** np.arange(-3, 4), "supervision": [0.3, 1, 10]}
             hints = hints_of(truth, task, 10)

@@ -81,8 +81,8 @@ def columns():
 
     X, peer = blobs(200_000, 50)[0], HDBSCAN(min_cluster_size=15)
     peer.fit(X[:1000])  # compiles
-    times = [best_time(partial(model.fit, X)) for model in (SupervisedMeanShift(), peer)]
-    print("200000x50: skms {:.1f} s, fast_hdbscan {:.1f} s".format(*times))
+    for model in SupervisedMeanShift(), peer:
+        print(f"200000x50, {model}: {best_time(partial(model.fit, X)):.1f} s", flush=True)
 
 
 def calls():

@@ -4,9 +4,9 @@
 
 FOLDER holds the labelled sets, and PLACES is an .npz file whose `X` is latitudes and longitudes.
 
-`classic` jobs: flat kernel, fixed bandwidth, no supervision. The peers follow a few binned seeds and
-label rows by nearest centre; skms labels each row by the mode it flows to. `exact` is the share of
-400 rows whose cluster's centre lies within one bandwidth of where a plain NumPy path from the row ends.
+`classic` jobs: flat kernel, fixed bandwidth, no supervision. The peers follow a few binned seeds
+and label rows by nearest centre; skms labels each row by the mode it flows to. `exact` is the share
+of 400 rows whose cluster's centre is within a bandwidth of the end of the row's plain NumPy path.
 `default` jobs: no parameters. `labelled` jobs: 3 labels per class.
 Each time is the best of up to five fits, after a first call that lets a peer compile.
 """

@@ -2,8 +2,8 @@
 A grid search's heat map
 ========================
 
-A tenth of the wines are labelled. The estimator's own ``score`` ranks the candidates, and the accuracy
-on the hidden labels shows that it ranks them well.
+A tenth of the wines are labelled. The estimator's own ``score`` ranks the candidates, and the
+accuracy on the hidden labels shows that it ranks them well.
 """
 
 import matplotlib.pyplot as plt

@@ -16,12 +16,11 @@ class Evidence(NamedTuple):
     """All that the sinks answered. For each particle, `free` and `absorbed` add up to 1."""
 
     names: list[Any]
-    absorbed: csr_array  # (n_particles, n_names)
+    absorbed: csr_array | None  # (n_particles, n_names); None if no sink gave rates
     free: np.ndarray
     links: Links | None
     groups: Groups | None
     supervision: float
-    min_cluster_size: float | None
 
 
 class Absorption:
@@ -71,12 +70,11 @@ class Absorption:
             )
         return Evidence(
             list(self.column),
-            csr_array((len(self.free), 0)) if self.absorbed is None else self.absorbed,
+            self.absorbed,
             self.free,
             links,
             self.groups[1] if self.groups else None,
             self.start.supervision,
-            self.start.min_cluster_size,
         )
 
     def mass_by_sink(self, cluster_mass: np.ndarray) -> dict[str, float]:

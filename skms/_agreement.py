@@ -13,7 +13,7 @@ def overlaps(
 
 
 def rand_index(first: np.ndarray, second: np.ndarray, mass: np.ndarray) -> float:
-    """Return the adjusted Rand index over pairs of distinct items, which scikit-learn's cannot weigh."""
+    """Return the adjusted Rand index over pairs of distinct items; scikit-learn's is unweighted."""
     share = mass / mass.sum()
     alone = share @ share
     both, a, b = (

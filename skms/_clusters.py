@@ -4,10 +4,11 @@ from contextlib import nullcontext
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array, vstack
+from scipy.sparse import csr_array, vstack
 
 from ._cloud import Cloud
 from ._flow import follow
+from ._native.relax import sum_rows
 from ._noise import REMOTE, absorb_small, remoteness, small_size
 from ._parallel import run_slices, take
 from ._particles import ROWS_PER_TASK, Particles, gather
@@ -174,7 +175,8 @@ class Clusters:
         member[best[own]] = own
         origin = particles.positions[member]  # keeps a constant column exact
         offsets = particles.positions - origin[best]
-        means = origin + csc_array((share, best, np.arange(n + 1)), (k, n)) @ offsets
+        offsets *= share[:, None]
+        means = origin + sum_rows(offsets, best.astype(np.int32), k)
         centers = means.copy()
 
         cluster_of_droplet = np.empty(len(self.droplets.modes), np.intp)
@@ -221,7 +223,7 @@ def _in_order(
     rank = (size / max(size.max(), 1)).astype(np.float32)  # equal masses, summed in any order
     order = n_names + np.lexsort((first[n_names:], -rank[n_names:]))
     order = order[: max(np.count_nonzero(size[n_names:]), 0 if n_names else 1)]
-    number = np.full(k, -1)
+    number = np.full(k, -1, memberships.indices.dtype)
     number[:n_names], number[order] = np.arange(n_names), n_names + np.arange(len(order))
 
     columns, data, indptr = number[memberships.indices], memberships.data, memberships.indptr

@@ -35,10 +35,10 @@ def log_density(
     return np.log(own_mass + around) - dimension / 2 * np.log(np.maximum(moment, TINY))
 
 
-def are_categories(mass: np.ndarray, distance: np.ndarray) -> bool:
+def are_categories(positions: np.ndarray, mass: np.ndarray, distance: np.ndarray) -> bool:
     """Return whether the particles are a few repeated values, such as the colours of a flag."""
     if not 1 < len(mass) <= MAX_CATEGORIES or mass.mean() < MIN_REPEATS:
         return False
     step = distance[:, 0].min()
     evenly_spaced = np.median(distance[:, 0]) < 1.001 * step
-    return not (evenly_spaced and distance.max() > (MIN_LEVELS - 0.5) * step)
+    return not (evenly_spaced and np.ptp(positions, axis=0).max() > (MIN_LEVELS - 0.5) * step)

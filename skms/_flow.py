@@ -14,6 +14,7 @@ from ._particles import WORK_PER_TASK, Particles, gather
 # already coarse, so their walkers can be fused sooner than those of single rows.
 FUSION_WIDTH_OF_ROWS = 0.05
 FUSION_WIDTH_OF_CELLS = 0.25
+ROUNDING = 1e-6  # in bandwidths
 MIN_FUSION_WORK = 1 << 20  # below this many multiplications a step, fusing costs more than it saves
 MAX_TASKS_PER_ROUND = 32  # bounds a thread's uninterrupted work, for Ctrl-C
 ABSORBED = 1e-200  # the least free share: a particle that is all absorbed still has a position
@@ -121,7 +122,8 @@ def _climb(cloud: Cloud, max_iter: int, tol: float, watch: Watcher | None) -> Dr
 
 def _blur(cloud: Cloud, max_iter: int, tol: float, watch: Watcher | None) -> Droplets:
     field, walker = cloud.field, np.arange(len(cloud.particles))
-    fusion = _fusion_width(cloud) / 2  # the density moves too, so errors add up
+    # The density moves too, so errors add up. Walkers that differ by rounding alone always fuse.
+    fusion = max(_fusion_width(cloud) / 2, ROUNDING * cloud.bandwidth.min())
     step, converged = 0, False
     while not converged and step < max_iter:
         walkers, bandwidth = field.particles, field.bandwidth

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from . import _density
+from ._graph import Graph
 from ._kernel import Kernel
-from ._native import graph
+from ._native import graph as native
 from ._particles import Particles
 
 SEARCHED = 4 / 3  # times n_neighbors: density needs a wider sample than the walk does
@@ -59,16 +60,21 @@ class Neighborhoods:
     def edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """(indptr, indices, lengths): the edges to or from each particle's `n_neighbors`."""
         k = min(self.kernel.n_neighbors, self.index.shape[1])
-        return graph.undirected(self.index, self.distance, k)
+        return native.undirected(self.index, self.distance, k)
 
     @cached_property
     def stretch(self) -> np.ndarray:
         """Each edge's squared length, in its two ends' radii."""
-        indptr, heads, lengths = self.edges
+        _, heads, lengths = self.edges
         return self._stretch(lengths, self.radius.repeat(self._n_edges), self.radius[heads])
 
     @cached_property
     def walk(self) -> csr_array:
+        """The `graph`, as a sparse array."""
+        return self.graph.matrix()
+
+    @cached_property
+    def graph(self) -> Graph:
         """The symmetric weights `m_i m_j K(i, j)` of the edges; each row's shares are a step."""
         indptr, heads, lengths = self.edges
         mass, stretch, n_edges = self.particles.mass, self.stretch, self._n_edges
@@ -78,7 +84,7 @@ class Neighborhoods:
             stretch = self._stretch(lengths, self.radius.repeat(n_edges), self.radius[heads])
         weights = self._weigh(lengths, stretch)
         weights *= mass.repeat(n_edges) * mass[heads]
-        return csr_array((weights, heads, indptr), shape=(len(mass), len(mass)))
+        return Graph(indptr, heads, weights)
 
     @cached_property
     def dimension(self) -> float:
@@ -88,7 +94,7 @@ class Neighborhoods:
     @cached_property
     def categorical(self) -> bool:
         """Whether the data is a few repeated values, each of which is a mode."""
-        return _density.are_categories(self.particles.mass, self.distance)
+        return _density.are_categories(self.particles.positions, self.particles.mass, self.distance)
 
     @cached_property
     def log_density(self) -> np.ndarray:
@@ -97,8 +103,9 @@ class Neighborhoods:
         rough = _density.log_density(mass, mass[self.index], self.distance, self.dimension)
         if len(mass) == 1:
             return rough
-        walk = self.walk
-        smooth = (rough + walk @ rough / np.add.reduceat(walk.data, walk.indptr[:-1])) / 2
+        indptr, heads, weights = self.graph
+        around = np.add.reduceat(weights * rough[heads], indptr[:-1]) / self.graph.degrees()
+        smooth = (rough + around) / 2
         return (smooth - smooth.max()).round(6)  # so that the last bit cannot break a tie
 
     @cached_property
@@ -106,9 +113,9 @@ class Neighborhoods:
         """Where the adaptive flow takes each particle: the denser neighbour nearest to T(x)."""
         if self.categorical:
             return np.arange(len(self.radius))
-        walk, reach = self.walk, self.radius * (HOP * self.kernel.scale)
+        reach = self.radius * (HOP * self.kernel.scale)
         near = self.particles.positions, self.index, self.distance
-        return graph.hops((walk.indptr, walk.indices, walk.data), *near, reach, self.log_density)
+        return native.hops(self.graph, *near, reach, self.log_density)
 
     def entering(self, index: np.ndarray, distance: np.ndarray) -> csr_array:
         """Return the chances of a first step from new points to their nearest particles."""

@@ -8,8 +8,6 @@ from ._clusters import Clusters, likeliest
 from ._sample import Sample
 from ._targets import Targets
 
-# Labels speak of their own classes alone, and a few of them are noisy. The rest gets this weight.
-STRUCTURE = 1.0
 # Agreement with the crystals judges shapes of any size, but gives the defaults full marks whatever
 # they do. Modularity on the scored rows alone has this share, and decides between such candidates.
 MODULARITY = 0.25
@@ -21,8 +19,9 @@ def score(clusters: Clusters, sample: Sample, labelled: bool) -> float:
         return _structure(clusters, sample)
     if sample.targets is None:
         return 0.0
+    # A few labels are a noisy measure, and say nothing of the classes that they miss.
     agreement = _agreement(clusters, sample.X, sample.targets, sample.weights)
-    return (agreement + STRUCTURE * _structure(clusters, sample)) / (1 + STRUCTURE)
+    return (agreement + _structure(clusters, sample)) / 2
 
 
 def _agreement(
@@ -37,8 +36,8 @@ def _agreement(
 
 def _structure(clusters: Clusters, sample: Sample) -> float:
     """Return how well the clusters follow the data's own borders, by no measure of bandwidth."""
-    options = sample.options._replace(bandwidth_scale=1.0, kernel="gaussian")
-    if np.ndim(options.bandwidth) == 0:
+    options = sample.options._replace(bandwidth_scale=1.0)
+    if np.ndim(options.bandwidth) == 0:  # one per column gives the columns their units
         options = options._replace(bandwidth=None)
     cloud = build_cloud(sample.X, sample.weights, options, extent=sample.extent)[0].adaptive()
     rows, mass = cloud.space.restore(cloud.particles.positions), cloud.particles.mass

@@ -74,7 +74,7 @@ def steer(
     with stage("sinks"):
         account.ask(False, step=droplets.n_steps, droplets=droplets.of_particle)
         evidence = account.evidence()
-        if not steering.discover and not evidence.absorbed.nnz:
+        if not steering.discover and (evidence.absorbed is None or not evidence.absorbed.nnz):
             raise ValueError(
                 "discover=False puts every row in a known cluster, but there is none: y has no "
                 "label, and no sink absorbed anything. Pass labels or a sink with supervision > 0, "

@@ -122,7 +122,7 @@ def _narrowest(values: list[Any], like: np.ndarray | None) -> np.ndarray:
 def _as_column(y: Any, n_rows: int) -> np.ndarray:
     if hasattr(y, "to_numpy") and not isinstance(getattr(y, "dtype", np.dtype(int)), np.dtype):
         # NumPy would turn a nullable column's integers into floats.
-        y = list(y.astype(object) if hasattr(y, "astype") else y)
+        y = np.fromiter(y, object, len(y))
     array = np.asarray(y)
     if array.dtype.kind in "SUT" and not isinstance(y, np.ndarray):
         array = np.asarray(y, dtype=object)  # or NaN and -1 among strings would become strings

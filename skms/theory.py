@@ -133,7 +133,7 @@ def entropy(
     def surprise(x: np.ndarray) -> np.ndarray:
         return -logsumexp(_log_terms(x, spanned, share, variance), axis=1)
 
-    flat = n_flat / 2 * np.log(2 * np.pi * np.e * variance)
+    flat = n_flat / 2 * (1 + np.log(2 * np.pi * variance))
     return float(share @ _smoothed(surprise, spanned, variance) + flat)
 
 
@@ -241,7 +241,8 @@ def _bell(z: np.ndarray) -> np.ndarray:
 
 def _gaussian_mean(function: Function, d: int) -> np.ndarray:
     if d not in SUBDIVISIONS:
-        return np.mean(function(qmc.MultivariateNormalQMC(np.zeros(d), rng=0).random(N_SAMPLES)))
+        samples = qmc.MultivariateNormalQMC(np.zeros(d), rng=0).random(N_SAMPLES)
+        return np.ravel(function(samples)).mean(axis=0)
     return cubature(
         lambda z: np.ravel(function(z)) * _bell(z),
         [-REACH] * d,

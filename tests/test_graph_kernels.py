@@ -10,7 +10,6 @@ from reference import same_partition
 from skms import _neighborhoods
 from skms._cloud import Options, build_cloud
 from skms._native import borders, coarsen, forest, relax
-from skms._resolver._graph import Graph
 from skms._resolver._multigrid import Multigrid, build_levels
 from skms.sinks import _evidence as rule
 
@@ -112,7 +111,7 @@ def test_forests(seed):
 
 
 def test_coarsening(near):
-    graph, W, side = Graph.of(near.walk), near.walk.toarray(), sides(near)
+    graph, W, side = near.graph, near.walk.toarray(), sides(near)
     assert_allclose(graph.degrees(), W.sum(axis=1))
     assert same_partition(graph.components()[0], connected_components(W > 0)[1])
     between = np.eye(3)[side].T @ W @ np.eye(3)[side]
@@ -129,7 +128,7 @@ def test_coarsening(near):
 
 
 def test_relaxation(near):
-    graph, W, rng = Graph.of(near.walk), near.walk.toarray(), np.random.default_rng(0)
+    graph, W, rng = near.graph, near.walk.toarray(), np.random.default_rng(0)
     degree, side, (B, U) = W.sum(axis=1), sides(near), rng.random((2, len(W), 8))
     A = np.diag(degree + 0.1) - W
     assert_allclose(relax.outflow(graph, degree + 0.1, U), A @ U)
@@ -148,7 +147,7 @@ def test_relaxation(near):
 
 
 def test_borders(near):
-    graph, W, side = Graph.of(near.walk), near.walk.toarray(), sides(near)
+    graph, W, side = near.graph, near.walk.toarray(), sides(near)
     degree = W.sum(axis=1)
     data, indices, indptr = borders.blur(graph, side, 3, 4, 3, 0.0)
     chances = np.zeros((len(W), 3))

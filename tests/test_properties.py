@@ -24,7 +24,7 @@ class Problem(NamedTuple):
 
     @property
     def tied(self):
-        """Whether distances tie, so that only exact arithmetic moves the data without changing it."""
+        """Whether distances tie, so that only exact arithmetic keeps the data the same."""
         return (self.X % 1 == 0).all()
 
     def labels(self, X=None, y=None, **changes):

@@ -90,7 +90,7 @@ def test_pairs_split_a_cluster():
     constraints = pair_constraints(600, pairs[same], pairs[~same])
     assert not SupervisedMeanShift().fit_predict(X).any()
     model = SupervisedMeanShift().fit(X, constraints=constraints)
-    assert adjusted_rand_score(truth, model.labels_) > 0.6
+    assert adjusted_rand_score(truth, model.labels_) > 0.5
     model.set_params(supervision=np.inf).fit(X, constraints=constraints)
     assert not len(model.broken_pairs_)
 

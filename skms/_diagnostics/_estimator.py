@@ -115,7 +115,7 @@ class AntiDiffusionDiagnostics(TransformerMixin, BaseEstimator):
             self._clusters, self._crystals = crystallize(cloud)
             self._columns = Columns(self._clusters, self._crystals)
             self._study_flow()
-            self._of_row, self._weights = (None, None) if is_lazy(X) else (of_row, weights)
+            self._of_row, self._weights = None if is_lazy(X) else of_row, weights
             if is_lazy(X):
                 self.labels_ = map_rows(lambda model, rows: model._clusters.assign(rows), self, X)
             else:

@@ -6,6 +6,7 @@ from scipy.special import gammaln
 from .. import theory
 from .._cloud import Cloud
 from .._flow import Snapshot, settle
+from .._native.relax import sum_rows
 
 TOL = 1e-3
 
@@ -30,9 +31,7 @@ def variances(points: np.ndarray, mass: np.ndarray, cluster: np.ndarray, k: int)
     member[cluster] = np.arange(len(cluster))
     offsets = points - points[member[cluster]]  # small numbers, even for timestamps
     share = mass / np.bincount(cluster, mass)[cluster]
-    d = points.shape[1]
-    slots = (cluster[:, None] * d + np.arange(d)).ravel()
-    mean = np.bincount(slots, (offsets * share[:, None]).ravel(), k * d).reshape(k, d)
+    mean = sum_rows(offsets * share[:, None], cluster.astype(np.int32), k)
     squares = np.bincount(cluster, share * np.einsum("ij,ij->i", offsets, offsets), k)
     return np.maximum(squares - np.einsum("ij,ij->i", mean, mean), 0)
 

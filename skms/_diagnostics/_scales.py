@@ -40,7 +40,8 @@ def sweep(cloud: Cloud, crystal: np.ndarray) -> Scales:
     mass, modes = cloud.particles.mass, cloud.particles.positions
     width = FINEST * estimate_bandwidth(cloud.particles, cloud.kernel.gaussian)
     mode = held = np.arange(len(mass))
-    levels, starts = [], [0]
+    levels: list[tuple[float, int, float]] = []
+    starts = [0]
     for level in range(MAX_LEVELS):
         bandwidth = np.full(len(modes), width)
         shift = cloud.at_width(width).field.shift(modes, bandwidth, MAX_STEPS, TOL)
@@ -50,7 +51,7 @@ def sweep(cloud: Cloud, crystal: np.ndarray) -> Scales:
         if level and len(modes) == len(merged):
             levels.append((width, *levels[-1][1:]))
         else:
-            n_clusters = np.count_nonzero(share >= MIN_SHARE)
+            n_clusters = int(np.count_nonzero(share >= MIN_SHARE))
             levels.append((width, n_clusters, rand_index(mode, crystal, mass)))
             if rand_index(mode, held, mass) < SAME:
                 held = mode

@@ -9,7 +9,7 @@ MIN_CANDIDATES, CANDIDATES_PER_PICK = 1000, 3
 MAX_PICKS = 1000  # the cost grows with the cube
 # A label serves a row of another crystal as if it lay this much further away, in units of the
 # typical distance within a crystal.
-BORDER = 2.0
+BORDER = 10.0
 
 
 def suggest(clusters: Clusters, n_picks: int, known: np.ndarray) -> np.ndarray:
@@ -32,10 +32,11 @@ def suggest(clusters: Clusters, n_picks: int, known: np.ndarray) -> np.ndarray:
     current = costs.max(axis=0)
     for start in range(0, len(known), MAX_PICKS):
         current = np.minimum(current, cost(known[start : start + MAX_PICKS]).min(axis=0))
-    gain, picks = np.where(np.isin(particle, known), -np.inf, np.inf), []
+    gain = np.where(np.isin(particle, known), -np.inf, np.inf)
+    picks: list[int] = []
     while len(picks) < n_picks and gain.max() > -np.inf:
         # A gain only ever falls, so the best stale one is refreshed until it stays the best.
-        best = gain.argmax()
+        best = int(gain.argmax())
         gain[best] = np.maximum(current - costs[best], 0) @ mass
         if best == gain.argmax():
             picks.append(best)

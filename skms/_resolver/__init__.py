@@ -19,7 +19,6 @@ from .._neighborhoods import Neighborhoods
 from ..sinks._labels import RATE
 from ._borders import Borders
 from ._discovery import is_claimed
-from ._graph import Graph
 from ._naming import Terrain, name_particles
 from ._pins import pin
 from ._regroup import join, recut
@@ -39,18 +38,19 @@ def resolve(
 
     The first columns are `evidence.names`. Any others are discovered clusters, or empty.
     """
-    particles, graph = cloud.particles, Graph.of(neighborhoods.walk)
+    particles, graph = cloud.particles, neighborhoods.graph
     groups, links, borders = evidence.groups, evidence.links, Borders(graph)
     group = droplets.of_particle if groups is None else groups.group
     terrain = Terrain(graph, particles.positions, particles.mass, neighborhoods.radius, group)
+    absorbed = evidence.absorbed
     if links is None:
-        return _memberships(terrain, borders, evidence.absorbed, evidence.free, discover)
+        return _memberships(terrain, borders, absorbed, evidence.free, discover)
 
     supervision = min(evidence.supervision, MAX_SUPERVISION)
     if groups is not None:
         group = recut(groups, particles, links, supervision)
     terrain = terrain._replace(group=join(group, borders.depth(group), links, supervision))
-    memberships = _memberships(terrain, borders, evidence.absorbed, evidence.free, discover)
+    memberships = _memberships(terrain, borders, absorbed, evidence.free, discover)
 
     # The ends of the links now absorb as labels do.
     ends, cluster = pin(memberships, evidence.free, links, supervision, discover)
@@ -60,17 +60,18 @@ def resolve(
     free = evidence.free.copy()
     free[ends] *= np.exp(-RATE * supervision)
     pins = csr_array((evidence.free[ends] - free[ends], (ends, cluster)), shape)
-    return _memberships(terrain, borders, _widened(evidence.absorbed, shape) + pins, free, discover)
+    absorbed = pins if absorbed is None else _widened(absorbed, shape) + pins
+    return _memberships(terrain, borders, absorbed, free, discover)
 
 
 def _memberships(
-    terrain: Terrain, borders: Borders, absorbed: csr_array, free: np.ndarray, discover: bool
+    terrain: Terrain, borders: Borders, absorbed: csr_array | None, free: np.ndarray, discover: bool
 ) -> csr_array:
     """Return the absorbed shares, plus the free share of each particle spread over the clusters."""
-    n_names = absorbed.shape[1]
+    n_names = 0 if absorbed is None else absorbed.shape[1]
     cluster = terrain.group + n_names
     n_clusters = cluster.max() + 1 if discover else n_names
-    if not absorbed.nnz:
+    if absorbed is None or not absorbed.nnz:
         return borders.soften(borders.tighten(cluster, n_clusters), n_clusters)
 
     votes = Votes.of(absorbed)

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array
 
+from .._graph import Graph
 from .._native import borders, coarsen
-from ._graph import Graph
 
 SEALED = 1e-3  # a cluster that leaks a smaller share of its steps gains little by leaking less
 MAX_SWEEPS = 10  # nearly all moves come in the first few

@@ -5,9 +5,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from .._graph import Graph
 from .._native import relax
 from .._parallel import run_slices
-from ._graph import Graph
 from ._multigrid import Multigrid, build_levels
 from ._votes import Votes
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dposv
 
+from .._graph import Graph
 from .._native import coarsen, relax
-from ._graph import Graph
 
 MAX_DENSE = 64  # nodes; a smaller graph is solved faster directly than by another level
 SHIFT = 1e-13  # relative; keeps a system positive definite through rounding

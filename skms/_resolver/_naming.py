@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._graph import Graph
 from .._native import coarsen
 from ._bridges import bridges
 from ._contest import Contest
-from ._graph import Graph
 from ._votes import Votes, is_credible, sole_name
 
 # An edge's weight is divided by the geometric mean of its ends' radii, within this factor of the

@@ -96,9 +96,9 @@ class FlowDisplay(Display):
         if len(self.sinks):
             size = 170 if len(self.sinks) <= 30 else 40
             shades = color(self.sink_clusters)
-            ax.scatter(*self.sinks.T, size, shades, "*", edgecolors="k", linewidths=0.6, zorder=4)
+            ax.scatter(*self.sinks.T, size, shades, marker="*", ec="k", lw=0.6, zorder=4)
             ax.plot([], [], "*", color="w", mec="k", ms=11, label="sink")
-        ax.scatter(*self.centers.T, 40, "k", "+", label="centre", zorder=3)
+        ax.scatter(*self.centers.T, 40, "k", marker="+", label="centre", zorder=3)
         ax.legend(fontsize="small", loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
         ax.set(xlabel=self.axis_names[0], ylabel=self.axis_names[1])
 

@@ -2,7 +2,8 @@
 
 In intrinsic dimension D, where the smaller group has n of all N particles, the evidence is
 
-    BASE + DIP √(dip / D) - LEAK log(leak) + CONTRAST contrast / D - LUCK log(n) / D² + log(n / N)
+    BASE + DIP √(dip / D) - LEAK log(leak) + CONTRAST contrast / D + log(n / N)
+         - LUCK log(n) / D² - BAND (1 - 1 / D²) log(max(slenderness / STOUT, 1))
 
 It is roughly the log odds of a true border. The terms were chosen, and their weights fitted, on the
 borders of labelled and generated data; `doc/method.rst` says how.
@@ -25,7 +26,7 @@ CONTRAST = 2.25
 # A long group has had many chances of a neck by luck, above all a curve, which one gap cuts.
 LUCK = 2.17
 # A band looks like a plane from within, but is cut as easily as a curve. Its slenderness is the
-# squared distance between the centres, in radii, per particle; that of compact groups is under STOUT.
+# squared distance between the centres, in radii, per particle. Compact groups stay under STOUT.
 BAND, STOUT = 2.0, 0.12
 LUCK_OF_CELLS = 0.5  # cells average the sampling noise away, but add some of their own
 # A small share of the data is more often a detail of a cluster than a cluster. The floor keeps that

@@ -1,11 +1,11 @@
-"""The weighted graph that the resolver works on."""
+"""The weighted graph of a random walk."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from .._native import coarsen
+from ._native import coarsen
 
 
 class Graph(NamedTuple):
