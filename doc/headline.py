@@ -29,6 +29,6 @@ for ax, (title, labels) in zip(axes, results.items(), strict=True):
 for row in np.flatnonzero(y):
     axes[2].plot(*X[row], "*", color="w", mec="k", ms=13)
     axes[2].annotate(
-        y[row], X[row], (0, 13 if X[row, 1] < 0 else -20), textcoords="offset points", ha="center"
+        y[row], X[row], (10, -4), textcoords="offset points", bbox={"fc": "w", "pad": 2}
     )
 figure.savefig(Path(__file__).with_suffix(".png"), dpi=90)

@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -12,8 +13,9 @@ from ._native.relax import sum_rows
 from ._noise import REMOTE, absorb_small, remoteness, small_size
 from ._parallel import run_slices, take
 from ._particles import ROWS_PER_TASK, Particles, gather
+from ._sink_list import checked_sinks
 from ._steering import Outcome, Steering, steer
-from .sinks import CrystallizationSink, Groups
+from .sinks import Groups
 
 NOISE = -1
 
@@ -38,6 +40,7 @@ class Clusters:
     def __init__(self, cloud: Cloud, steering: Steering, outcome: Outcome) -> None:
         self.cloud, self.steering, self.droplets = cloud, steering, outcome.droplets
         self.names, self.free = list(outcome.account.column), outcome.account.free
+        self._known = outcome.known
         mass, n_names = cloud.particles.mass, len(self.names)
         memberships = outcome.memberships
         if memberships is None:
@@ -62,9 +65,9 @@ class Clusters:
         self.means, self.centers = self._centers(best, noise, small, outcome)
 
     @cached_property
-    def crystals(self) -> "Clusters":
-        """The clusters that the defaults find among the same particles."""
-        return crystallize(self.cloud.adaptive())[0]
+    def default(self) -> "Clusters":
+        """The clusters that the defaults find with the same particles, labels and pairs."""
+        return crystallize(self.cloud.adaptive(), self._known)[0]
 
     def of_rows(self, X: np.ndarray, of_row: np.ndarray) -> np.ndarray:
         """Return the cluster of each training row. One of zero weight has no particle, -1."""
@@ -193,10 +196,10 @@ class Clusters:
         return means, centers
 
 
-def crystallize(cloud: Cloud) -> tuple[Clusters, Groups]:
+def crystallize(cloud: Cloud, known: dict[str, Any]) -> tuple[Clusters, Groups]:
     """Return the clusters that the defaults find in a cloud, and the crystals behind them."""
-    steering = Steering([("crystals", CrystallizationSink())])
-    outcome = steer(cloud, steering, {}, nullcontext)
+    steering = Steering(checked_sinks(None, []))
+    outcome = steer(cloud, steering, known, nullcontext)
     assert outcome.account.groups is not None
     return Clusters(cloud, steering, outcome), outcome.account.groups[1]
 

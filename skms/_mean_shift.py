@@ -110,7 +110,7 @@ class SupervisedMeanShift(CallbackSupportMixin, ClusterMixin, BaseEstimator):
         The number of steps that the flow took.
     n_features_in_ : int
         The number of columns of `X`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if `X` had names that are all strings.
 
     Notes

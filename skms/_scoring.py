@@ -8,7 +8,7 @@ from ._clusters import Clusters, likeliest
 from ._sample import Sample
 from ._targets import Targets
 
-# Agreement with the crystals judges shapes of any size, but gives the defaults full marks whatever
+# Agreement with the adaptive fit judges shapes of any size, but gives the defaults full marks whatever
 # they do. Modularity on the scored rows alone has this share, and decides between such candidates.
 MODULARITY = 0.25
 
@@ -44,7 +44,7 @@ def _structure(clusters: Clusters, sample: Sample) -> float:
     cluster = clusters.assign(rows)
     noise = np.flatnonzero(cluster < 0)
     cluster[noise] = cluster.max() + 1 + np.arange(len(noise))  # it is like nothing else
-    agreement = rand_index(cluster, clusters.crystals.assign(rows), mass)
+    agreement = rand_index(cluster, clusters.default.assign(rows), mass)
 
     walk = cloud.neighborhoods.walk.tocoo()
     steps = walk.data / max(walk.data.sum(), np.finfo(float).tiny)

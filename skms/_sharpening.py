@@ -45,7 +45,7 @@ class DataSharpening(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         The bandwidth used, or None if it adapts.
     n_features_in_ : int
         The number of columns of `X`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if `X` had names that are all strings.
 
     Examples

@@ -52,6 +52,7 @@ class Outcome(NamedTuple):
     droplets: Droplets
     account: Absorption
     memberships: csr_array | None
+    known: dict[str, Any]
 
 
 def steer(
@@ -81,6 +82,6 @@ def steer(
                 "or discover=True."
             )
         if neighborhoods is None or not (evidence.names or evidence.links or evidence.groups):
-            return Outcome(droplets, account, None)
+            return Outcome(droplets, account, None, known)
         memberships = resolve(evidence, cloud, neighborhoods, droplets, steering.discover)
-    return Outcome(droplets, account, memberships)
+    return Outcome(droplets, account, memberships, known)

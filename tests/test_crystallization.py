@@ -99,7 +99,9 @@ def test_crystals_fade_in_and_then_stay():
 
 def test_the_threshold_sets_the_grain():
     X, _ = make_blobs(900, centers=[[0, 0], [4.5, 0], [9, 0]], random_state=0)
-    assert count(X, crystals__threshold=-4) > count(X) == 3 > count(X, crystals__threshold=9)
+    counts = [count(X, crystals__threshold=t) for t in range(-9, 10)]
+    assert counts == sorted(counts, reverse=True)
+    assert counts[0] > counts[9] == 3 > counts[-1]
     with pytest.raises(ValueError, match="threshold"):
         count(X, crystals__threshold="high")
 

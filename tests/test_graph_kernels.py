@@ -69,7 +69,7 @@ def test_linkage_joins_the_best_border_each_time(near):
         return (int(small), -evidence), rule.NO_EVIDENCE if small else evidence
 
     group = np.unique(near.hops[near.hops[near.hops]], return_inverse=True)[1]
-    merges, evidence = rule.link(near, group, 0.0, 0.0)
+    merges, evidence = rule.link(near, group, 0.0)
     for merge, found in zip(merges, evidence, strict=True):
         touching = {(a, b) for a, b in zip(group[i], group[j], strict=True) if a < b}
         (_, expected), pair = max((judge(group == a, group == b), (a, b)) for a, b in touching)

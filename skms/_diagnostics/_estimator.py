@@ -73,7 +73,7 @@ class AntiDiffusionDiagnostics(TransformerMixin, BaseEstimator):
         The number of steps recorded.
     n_features_in_ : int
         The number of columns of `X`.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if `X` had names that are all strings.
 
     Examples
@@ -112,7 +112,7 @@ class AntiDiffusionDiagnostics(TransformerMixin, BaseEstimator):
             check_number(self.max_iter, "max_iter", integer=True)
             options, rows, weights, _, extent = read_sample(self, X, None, sample_weight)
             cloud, of_row = build_cloud(rows, weights, options, extent=extent)
-            self._clusters, self._crystals = crystallize(cloud)
+            self._clusters, self._crystals = crystallize(cloud, {})
             self._columns = Columns(self._clusters, self._crystals)
             self._study_flow()
             self._of_row, self._weights = None if is_lazy(X) else of_row, weights

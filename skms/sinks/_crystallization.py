@@ -14,6 +14,7 @@ from ._protocol import FlowState, Groups, Merges, Sink
 WEAKEST, STRONGEST = -1.6, 16.0
 # A group always outlives its parts in this measure, so its lifetime counts for less than theirs.
 DISCOUNT = 0.24
+INNER = 2.0  # about the most evidence that a crystal keeps inside it
 MIN_DROPLET = 8  # particles; a smaller droplet is too small for its borders to be judged
 # In a plane, a particle is background at a tenth of its crystal's typical density.
 BACKGROUND = float(np.log(10))
@@ -29,7 +30,8 @@ class CrystallizationSink(Sink):
     Parameters
     ----------
     threshold : float, default=0.0
-        Subtracted from the evidence, which is roughly log odds. Higher values give fewer clusters.
+        Above 0, the evidence that a border must have, roughly as log odds: fewer clusters. Below
+        0, ever weaker borders inside the crystals open: more clusters.
 
     Examples
     --------
@@ -54,9 +56,11 @@ class CrystallizationSink(Sink):
         if near.categorical or len(droplets) == 1:
             return Groups(droplets)
         leaf = _large_enough(droplets, near)
-        bias = -np.log(min(state.supervision, 1)) - self.threshold
-        merges, evidence = link(near, leaf, bias, state.min_cluster_size or 0.0)
-        crystal = _longest_lived(merges, evidence, np.bincount(leaf).astype(float))[leaf]
+        merges, evidence = link(near, leaf, state.min_cluster_size or 0.0)
+        crystal = _longest_lived(merges, evidence, np.bincount(leaf).astype(float))
+        if threshold := self.threshold + np.log(min(state.supervision, 1)):
+            crystal = _regrained(crystal, merges, evidence, threshold)
+        crystal = np.unique(crystal, return_inverse=True)[1][leaf]
         return Groups(crystal, _background(crystal, near), Merges(leaf, merges, -evidence))
 
 
@@ -83,8 +87,20 @@ def _longest_lived(merges: np.ndarray, evidence: np.ndarray, size: np.ndarray) -
     height = evidence.clip(WEAKEST, STRONGEST) - WEAKEST
     # All of the data is no cluster once a border has evidence, however long it lasts.
     end = height.max() if connected else STRONGEST - WEAKEST
-    root = forest.best_cut(merges, n_leaves, forest.lasting(merges, sizes, height, end, DISCOUNT))
-    return np.unique(root, return_inverse=True)[1]
+    return forest.best_cut(merges, n_leaves, forest.lasting(merges, sizes, height, end, DISCOUNT))
+
+
+def _regrained(
+    crystal: np.ndarray, merges: np.ndarray, evidence: np.ndarray, threshold: float
+) -> np.ndarray:
+    """Close the weakest borders between the leaves' crystals, or open the strongest inside them."""
+    n_under = forest.totals(merges, 1 / np.bincount(crystal)[crystal])[len(crystal) :]
+    is_border = n_under > 1.5
+    if threshold > 0:
+        is_border &= evidence > threshold
+    else:
+        is_border |= evidence > INNER + threshold
+    return forest.best_cut(merges, len(crystal), is_border.astype(float))
 
 
 def _background(crystal: np.ndarray, near: Neighborhoods) -> np.ndarray:

@@ -41,10 +41,8 @@ OUTLYING = 5.0  # a particle this many times lonelier than its neighbour cannot 
 SHARPNESS = 3.2  # of the edges' Gaussian weights; wider than the walk's, as a cut needs many edges
 
 
-def link(
-    near: Neighborhoods, leaf: np.ndarray, bias: float, min_mass: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return a forest of merges over the groups `leaf`, and the evidence, plus `bias`, of each."""
+def link(near: Neighborhoods, leaf: np.ndarray, min_mass: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return a forest of merges over the groups `leaf`, and the evidence against each."""
     particles, density = near.particles, near.log_density
     weights = np.exp(-np.minimum(SHARPNESS * near.stretch, MAX_EXPONENT))
     weights *= len(leaf) / max(weights.sum(), np.finfo(float).tiny)
@@ -52,7 +50,7 @@ def link(
     rule = {
         "dimension": near.dimension,
         "n_particles": len(leaf),
-        "base": BASE + bias,
+        "base": BASE,
         "dip": DIP,
         "dip_floor": DIP_FLOOR,
         "leak": LEAK,
