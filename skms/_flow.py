@@ -16,7 +16,7 @@ FUSION_WIDTH_OF_ROWS = 0.05
 FUSION_WIDTH_OF_CELLS = 0.25
 ROUNDING = 1e-6  # in bandwidths
 MIN_FUSION_WORK = 1 << 20  # below this many multiplications a step, fusing costs more than it saves
-MAX_TASKS_PER_ROUND = 32  # bounds a thread's uninterrupted work, for Ctrl-C
+MAX_TASKS_PER_ROUND = 4  # bounds a thread's uninterrupted work, for Ctrl-C
 ABSORBED = 1e-200  # the least free share: a particle that is all absorbed still has a position
 
 

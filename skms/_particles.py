@@ -10,8 +10,9 @@ from ._native import cells, search
 from ._parallel import run, run_slices
 
 ROWS_PER_TASK = 1 << 16
-# A task of this many multiplications lasts a few milliseconds if no box can be skipped.
-WORK_PER_TASK = 1 << 26
+# A task of this many multiplications lasts a twentieth of a second if no box can be skipped. Most
+# can be, and shorter tasks would mostly wait for the GIL.
+WORK_PER_TASK = 1 << 30
 QUERIES_PER_TASK = (16, 512)  # one packet at least; small enough to share among cores
 
 
@@ -179,6 +180,7 @@ def _cut(
             (t, int(c[0, 0])) for t, c in zip(tasks, wave, strict=True) if is_long(t) and len(c)
         ]
         tasks = [half for t, m in halved for half in ((t[0], m, m), (m, t[1], m))]
+        tasks.sort(key=lambda task: task[0] - task[1])  # longest first, so threads end together
 
     table = np.concatenate(found)
     table = table[table[:, 0].argsort()]

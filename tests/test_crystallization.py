@@ -93,7 +93,7 @@ def test_crystals_mend_a_small_bandwidth(bandwidth, blurring):
 
 def test_crystals_fade_in_and_then_stay():
     X = np.random.default_rng(0).random((1000, 2))
-    counts = [count(X, supervision=s) for s in (0, 1e-4, 0.02, 1, np.inf)]
+    counts = [count(X, supervision=s) for s in (0, 1e-5, 0.002, 1, np.inf)]
     assert counts[0] >= counts[1] > counts[2] > counts[3] == counts[4] == 1
 
 
