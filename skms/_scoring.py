@@ -8,8 +8,8 @@ from ._clusters import Clusters, likeliest
 from ._sample import Sample
 from ._targets import Targets
 
-# Agreement with the adaptive fit judges shapes of any size, but gives the defaults full marks whatever
-# they do. Modularity on the scored rows alone has this share, and decides between such candidates.
+# Agreement with the adaptive fit judges shapes of any size, but gives the defaults full marks
+# whatever they do. Modularity on the scored rows has this share, and ranks such candidates.
 MODULARITY = 0.25
 
 
