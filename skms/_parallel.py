@@ -5,13 +5,15 @@ short and write disjoint outputs: Ctrl-C lands between them, and their number ch
 """
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from numbers import Integral
-from typing import TypeVar
+from queue import SimpleQueue
+from threading import Thread
+from typing import Any, TypeVar
 
 import joblib
 import numpy as np
@@ -46,11 +48,40 @@ def run(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Resul
     n_threads = min(_n_threads.get(), len(tasks))
     if n_threads <= 1:
         return _collect(map(function, tasks), len(tasks))
-    pool = ThreadPoolExecutor(n_threads)
+    # Not a ThreadPoolExecutor: a Ctrl-C that lands inside its locks leaves them held, and hangs.
+    pending = deque(enumerate(tasks))
+    finished: SimpleQueue[tuple[int, Any, BaseException | None]] = SimpleQueue()
+
+    def work() -> None:
+        with suppress(IndexError):  # no task is left
+            while True:
+                k, task = pending.popleft()
+                try:
+                    finished.put((k, function(task), None))
+                except BaseException as error:
+                    finished.put((k, None, error))
+
+    workers = [Thread(target=work, daemon=True) for _ in range(n_threads)]
     try:
-        return _collect(pool.map(function, tasks), len(tasks))
+        for worker in workers:
+            worker.start()
+        return _collect(_in_order(finished, len(tasks)), len(tasks))
     finally:
-        pool.shutdown(cancel_futures=True)
+        pending.clear()
+        for worker in filter(Thread.is_alive, workers):
+            worker.join()
+
+
+def _in_order(finished: SimpleQueue, n_tasks: int) -> Iterator[Any]:
+    early: dict[int, list[Any]] = {}
+    for k in range(n_tasks):
+        while k not in early:
+            number, *outcome = finished.get()
+            early[number] = outcome
+        result, error = early.pop(k)
+        if error is not None:
+            raise error
+        yield result
 
 
 def _collect(results: Iterator[Result], n_tasks: int) -> list[Result]:

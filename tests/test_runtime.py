@@ -1,8 +1,10 @@
 """Copies, processes, threads, interrupts and progress."""
 
 import _thread
+import gc
 import multiprocessing
 import pickle
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -52,12 +54,23 @@ def test_a_workers_share_of_the_cores_is_respected(monkeypatch):
         }
 
 
-def test_an_interrupt_drops_the_remaining_tasks_and_threads():
+@pytest.fixture
+def interruptible():
+    """A background job ignores SIGINT, and Hypothesis's collector hook can swallow it."""
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    gc.disable()
+    yield
+    gc.enable()
+    signal.signal(signal.SIGINT, handler)
+
+
+@pytest.mark.parametrize("at", [5, 11])
+def test_an_interrupt_drops_the_remaining_tasks_and_threads(interruptible, at):
     before, started = threading.active_count(), []
 
     def task(k):
         started.append(k)
-        if k == 5:
+        if k == at:
             _thread.interrupt_main()
         threading.Event().wait(0.01)
 
