@@ -1,13 +1,14 @@
 """Run compiled loops on threads.
 
-Each call starts its own pool, so nothing outlives a fit and a forked child cannot hang. Tasks are
-short and write disjoint outputs: Ctrl-C lands between them, and their number changes no result.
+The threads last as long as one public call, so nothing outlives a fit and a forked child cannot
+hang. Tasks are short and write disjoint outputs: Ctrl-C lands between them, and their number
+changes no result.
 """
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from numbers import Integral
@@ -20,10 +21,42 @@ import numpy as np
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+Report = Callable[[int, int], None]
 
-_n_threads: ContextVar[int] = ContextVar("n_threads", default=1)
+
+class _Crew:
+    """The threads that help the calling one. They start when first needed.
+
+    Not a ThreadPoolExecutor: a Ctrl-C that lands inside its locks leaves them held, and hangs.
+    """
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._threads: list[Thread] = []
+        self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+
+    def send(self, job: Callable[[], None], count: int) -> None:
+        while len(self._threads) < count:
+            self._threads.append(Thread(target=self._serve, daemon=True))
+            self._threads[-1].start()
+        for _ in range(count):
+            self._jobs.put(job)
+
+    def dismiss(self) -> None:
+        for _ in self._threads:
+            self._jobs.put(None)
+        for thread in filter(Thread.is_alive, self._threads):
+            thread.join()
+
+    def _serve(self) -> None:
+        while job := self._jobs.get():
+            job()
+            del job  # it holds the arrays of its tasks
+
+
+_crew: ContextVar[_Crew | None] = ContextVar("crew", default=None)
 # Told, in the calling thread, how many of how many tasks are done.
-on_task_done: ContextVar[Callable[[int, int], None] | None] = ContextVar("on_done", default=None)
+on_task_done: ContextVar[Report | None] = ContextVar("on_done", default=None)
 _n_cores = cache(joblib.cpu_count)
 
 
@@ -36,65 +69,62 @@ def threads(n_jobs: int | None) -> Iterator[None]:
         # joblib and Dask announce each worker's share of the cores in this variable.
         share = os.environ.get("OMP_NUM_THREADS", "")
         n_jobs = int(share) if share.isdigit() else -1
-    token = _n_threads.set(max(n_jobs if n_jobs > 0 else _n_cores() + 1 + n_jobs, 1))
+    crew = _Crew(max(n_jobs - 1 if n_jobs > 0 else _n_cores() + n_jobs, 0))
+    token = _crew.set(crew)
     try:
         yield
     finally:
-        _n_threads.reset(token)
+        _crew.reset(token)
+        crew.dismiss()
 
 
 def run(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
-    """Return `function(task)` for each task, in order."""
-    n_threads = min(_n_threads.get(), len(tasks))
-    if n_threads <= 1:
-        return _collect(map(function, tasks), len(tasks))
-    # Not a ThreadPoolExecutor: a Ctrl-C that lands inside its locks leaves them held, and hangs.
-    pending = deque(enumerate(tasks))
-    finished: SimpleQueue[tuple[int, Any, BaseException | None]] = SimpleQueue()
+    """Return `function(task)` for each task, in order, or raise the first task's error."""
+    if len(tasks) == 1:
+        return [function(tasks[0])]
+    pending, results = deque(enumerate(tasks)), list[Any](tasks)
+    errors: dict[int, Exception] = {}
+    idle: SimpleQueue[None] = SimpleQueue()
 
-    def work() -> None:
-        with suppress(IndexError):  # no task is left
-            while True:
+    def work(report: Report | None) -> None:
+        while not errors:
+            try:
                 k, task = pending.popleft()
-                try:
-                    finished.put((k, function(task), None))
-                except BaseException as error:
-                    finished.put((k, None, error))
+            except IndexError:
+                return
+            try:
+                results[k] = function(task)
+            except Exception as error:
+                errors[k] = error
+            if report:
+                report(k + 1, len(tasks))
 
-    workers = [Thread(target=work, daemon=True) for _ in range(n_threads)]
+    def assist() -> None:
+        try:
+            work(None)
+        finally:
+            idle.put(None)
+
+    crew = _crew.get() or _Crew(0)
+    n_helpers = min(crew.size, len(tasks) - 1)
+    token = _crew.set(None)  # they are busy, so a task runs its own tasks itself
     try:
-        for worker in workers:
-            worker.start()
-        return _collect(_in_order(finished, len(tasks)), len(tasks))
+        crew.send(assist, n_helpers)
+        work(on_task_done.get())
+        for _ in range(n_helpers):
+            idle.get()
     finally:
         pending.clear()
-        for worker in filter(Thread.is_alive, workers):
-            worker.join()
-
-
-def _in_order(finished: SimpleQueue, n_tasks: int) -> Iterator[Any]:
-    early: dict[int, list[Any]] = {}
-    for k in range(n_tasks):
-        while k not in early:
-            number, *outcome = finished.get()
-            early[number] = outcome
-        result, error = early.pop(k)
-        if error is not None:
-            raise error
-        yield result
-
-
-def _collect(results: Iterator[Result], n_tasks: int) -> list[Result]:
-    report, done = on_task_done.get(), []
-    for result in results:
-        done.append(result)
-        if report:
-            report(len(done), n_tasks)
-    return done
+        _crew.reset(token)
+    if errors:
+        raise errors[min(errors)]
+    return results
 
 
 def run_slices(function: Callable[[slice], Result], n: int, size: int) -> list[Result]:
     """Call `function` on consecutive slices of `range(n)`, each of at most `size` items."""
+    if 0 < n <= size:
+        return [function(slice(0, n))]
     return run(function, [slice(start, min(start + size, n)) for start in range(0, n, size)])
 
 
@@ -102,6 +132,6 @@ def take(values: np.ndarray, index: np.ndarray) -> np.ndarray:
     """Return `values[index]`, without NumPy's full-size copy of a 32-bit `index`."""
     result = np.empty((len(index), *values.shape[1:]), values.dtype)
     run_slices(
-        lambda part: values.take(index[part], 0, out=result[part], mode="wrap"), len(index), 1 << 18
+        lambda part: values.take(index[part], 0, out=result[part], mode="wrap"), len(index), 1 << 16
     )
     return result
