@@ -2,14 +2,15 @@
 
 import numpy as np
 
+from ._numbering import number_pairs
+
 
 def overlaps(
     first: np.ndarray, second: np.ndarray, mass: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return each pair of clusters that share items, sorted, and the mass that they share."""
-    width = int(second.max()) + 1
-    pairs, pair = np.unique(first.astype(np.int64) * width + second, return_inverse=True)
-    return pairs // width, pairs % width, np.bincount(pair, mass)
+    a, b, pair = number_pairs(first, second)
+    return a, b, np.bincount(pair, mass)
 
 
 def rand_index(first: np.ndarray, second: np.ndarray, mass: np.ndarray) -> float:
@@ -30,6 +31,6 @@ def rand_index(first: np.ndarray, second: np.ndarray, mass: np.ndarray) -> float
 
 def jaccard_of_items(first: np.ndarray, second: np.ndarray, mass: np.ndarray) -> np.ndarray:
     """Return for each item the Jaccard index of its two clusters."""
-    pair = np.unique(first.astype(np.int64) * (second.max() + 1) + second, return_inverse=True)[1]
+    pair = number_pairs(first, second)[2]
     both, a, b = (np.bincount(cluster, mass)[cluster] for cluster in (pair, first, second))
     return both / (a + b - both)

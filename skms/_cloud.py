@@ -10,7 +10,7 @@ from ._bandwidth import estimate_bandwidth
 from ._kernel import Field, Kernel, Shift
 from ._neighborhoods import Neighborhoods, radius_of
 from ._parallel import take
-from ._particles import Extent, Particles, gather
+from ._particles import Extent, Particles, count_varying, gather, gather_some
 from ._space import Space
 
 MAX_EXACT_ROWS = 10_000  # up to this many distinct rows, each is a particle
@@ -24,9 +24,7 @@ MIN_CELLS = MAX_EXACT_ROWS // 2  # most cells are not full, so the first summary
 MAX_CELLS = 20_000  # bounds the summary of data that does not fit in memory
 # New rows spill a little past the training rows of a cell.
 CELL_SLACK = 1.5
-MAX_NEIGHBOR_SHARE = (
-    1 / 4
-)  # of all particles; a wider neighbourhood hides the clusters of a small set
+MAX_NEIGHBOR_SHARE = 1 / 4  # of all particles; more would hide the clusters of a small set
 
 
 class Options(NamedTuple):
@@ -96,8 +94,8 @@ class Cloud:
         """Return the bandwidth of any points; that of a particle at its own position."""
         if self.kernel.width is not None:
             return np.full(len(points), self.kernel.width)
-        _, distance = self.particles.nearest(points, self.kernel.n_neighbors + 1)
-        return self.kernel.filling(radius_of(distance[:, 1:], self.kernel))
+        _, distance = self.particles.nearest(points, self.kernel.n_neighbors, skip=1)
+        return self.kernel.filling(radius_of(distance, self.kernel))
 
     def shift(self, points: np.ndarray, bandwidth: np.ndarray, n_steps: int = 1) -> Shift:
         """Step points that come in any order through the field."""
@@ -118,9 +116,7 @@ class Cloud:
             return self, np.arange(n)
         picks = particles.evenly(max(int(size), 1))
         mass = np.full(len(picks), particles.mass.sum() / len(picks))
-        sample, number = gather(particles.positions[picks].T.copy(), mass)
-        original = np.empty(len(sample), np.intp)
-        original[number] = picks
+        sample, original = gather_some(particles.positions, picks, mass)
         return replace(self, particles=sample), original
 
     def at_width(self, width: float) -> "Cloud":
@@ -142,11 +138,9 @@ class Cloud:
         """The bandwidth in the units of `X`: one value, one per column, or None if it adapts."""
         return None if self.kernel.width is None else self.space.to_bandwidth(self.kernel.width)
 
-    def row_bandwidths(self, X: np.ndarray, of_row: np.ndarray | None = None) -> np.ndarray:
-        """Return the bandwidth of each row's particle, in the metric's units."""
-        if of_row is None or of_row.min() < 0:
-            of_row = self.particles.locate(self.space.embed(X))[0]
-        return take(self.space.to_distance(self.bandwidth), of_row)
+    def row_bandwidths(self, X: np.ndarray) -> np.ndarray:
+        """Return the bandwidth of the particle in each row's cell, in the metric's units."""
+        return self.space.to_distance(self.bandwidth[self.particles.locate(self.space.embed(X))[0]])
 
 
 def build_cloud(
@@ -164,7 +158,7 @@ def build_cloud(
     """
     if weights is not None and not weights.all():
         kept = weights > 0
-        options.space.columns(X)  # so that a bad row is reported under its own number
+        options.space.embed_all(X)  # so that a bad row is reported under its own number
         tags = None if tags is None else tags[kept]
         cloud, of_kept = build_cloud(X[kept], weights[kept], options, for_walk=for_walk, tags=tags)
         of_row = np.full(len(X), -1, np.int32)
@@ -172,14 +166,8 @@ def build_cloud(
         return cloud, of_row
 
     space, width = options.space, options.width
-    columns = space.columns(X)
-    summarised, limits = extent is not None and bool(extent.reach.any()), {}
-    if options.precision < np.inf and (summarised or len(X) > MAX_EXACT_ROWS):
-        n_varying = _count_varying(columns)
-        if summarised or (n_varying <= MAX_CELL_COLUMNS and _has_many_distinct(columns)):
-            total_mass = len(X) if weights is None else weights.sum()
-            summarised, limits = True, options.cell_limits(total_mass, n_varying, for_walk)
-    particles, of_row = gather(columns, weights, tags=tags, extent=extent, **limits)
+    points = space.embed_all(X)
+    particles, of_row, summarised = _summarise(points, weights, options, for_walk, tags, extent)
 
     gaussian, scale = options.kernel == "gaussian", options.bandwidth_scale
     if isinstance(options.bandwidth, str):
@@ -190,14 +178,38 @@ def build_cloud(
     return Cloud(space, particles, kernel, options.precision, summarised), of_row
 
 
-def _count_varying(columns: np.ndarray) -> int:
-    """Return the number of columns that are not constant, reading few of them to the end."""
-    return sum(bool((x[:100] != x[0]).any() or (x != x[0]).any()) for x in columns)
+def _summarise(
+    points: np.ndarray,
+    weights: np.ndarray | None,
+    options: Options,
+    for_walk: bool,
+    tags: np.ndarray | None,
+    extent: Extent | None,
+) -> tuple[Particles, np.ndarray, bool]:
+    """Return the particles, that of each row, and whether they are cells."""
+    if extent is None or not extent.reach.any():
+        is_large = len(points) > MAX_EXACT_ROWS and options.precision < np.inf
+        if not is_large or count_varying(points) > MAX_CELL_COLUMNS:
+            return *gather(points, weights), False
+        if few := _if_few_distinct(points, weights):
+            return *few, False
+    total_mass = len(points) if weights is None else weights.sum()
+    limits = options.cell_limits(total_mass, count_varying(points), for_walk)
+    return *gather(points, weights, tags=tags, extent=extent, grid=True, **limits), True
 
 
-def _has_many_distinct(columns: np.ndarray) -> bool:
-    # A thin sample nearly always settles it, without sorting every row.
-    sample = columns[:, :: max(columns.shape[1] // (2 * MAX_EXACT_ROWS), 1)]
-    return len(np.unique(sample[0])) > MAX_EXACT_ROWS or any(
-        len(gather(rows.copy())[0]) > MAX_EXACT_ROWS for rows in (sample, columns)
-    )
+def _if_few_distinct(
+    points: np.ndarray, weights: np.ndarray | None
+) -> tuple[Particles, np.ndarray] | None:
+    """Return `gather(points, weights)`, unless that has more than `MAX_EXACT_ROWS` particles."""
+    # A thin sample nearly always shows that there are more, without sorting every row.
+    sample = points[:: max(len(points) // (2 * MAX_EXACT_ROWS), 1)]
+    if len(np.unique(sample[:, 0])) > MAX_EXACT_ROWS:
+        return None
+    if len(gather(sample.copy())[0]) > MAX_EXACT_ROWS:
+        return None
+    distinct, of_row = gather(points, weights, grid=True)
+    if len(distinct) > MAX_EXACT_ROWS:
+        return None
+    particles, number = gather(distinct.positions, distinct.mass)  # as if there had been no grid
+    return particles, take(number, of_row)

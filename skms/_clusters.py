@@ -9,10 +9,12 @@ from scipy.sparse import csr_array, vstack
 
 from ._cloud import Cloud
 from ._flow import follow
-from ._native.relax import sum_rows
+from ._memberships import Memberships, likeliest, renumbered
+from ._native.relax import moments
 from ._noise import REMOTE, absorb_small, remoteness, small_size
-from ._parallel import run_slices, take
-from ._particles import ROWS_PER_TASK, Particles, gather
+from ._parallel import ROWS_PER_TASK, run_slices, take
+from ._particles import Particles, gather
+from ._sample import Sample
 from ._sink_list import checked_sinks
 from ._steering import Outcome, Steering, steer
 from .sinks import Groups
@@ -31,7 +33,8 @@ class Clusters:
         The likeliest cluster, or `NOISE`.
     mass : ndarray of shape (n_clusters,)
     means : ndarray of shape (n_clusters, d)
-        In the working space.
+    variances : ndarray of shape (n_clusters,)
+        In the working space, and summed over its columns.
     centers : ndarray of shape (n_clusters, n_features)
     free : ndarray of shape (n_particles,)
         The share that no sink absorbed.
@@ -42,39 +45,54 @@ class Clusters:
         self.names, self.free = list(outcome.account.column), outcome.account.free
         self._known = outcome.known
         mass, n_names = cloud.particles.mass, len(self.names)
-        memberships = outcome.memberships
-        if memberships is None:
-            memberships = _one_hot(self.droplets.of_particle, len(self.droplets.modes))
+        droplets = self.droplets
+        found = outcome.memberships or Memberships.certain(
+            droplets.of_particle, len(droplets.modes)
+        )
         # Only a plain flow in a fixed density can be followed exactly from a new row.
         self._follows = (
             outcome.memberships is None and cloud.kernel.width is not None and not steering.blurring
         )
 
-        best = likeliest(memberships)
-        size = np.bincount(best, mass, memberships.shape[1])
+        best, self._chances, self._stand_in = found.best, found.chances, None
+        size = np.bincount(best, mass, found.n_clusters)
         size[:n_names] = np.inf
-        small = size[best] < small_size(steering)
-        noise = np.zeros(len(mass), bool) if steering.cluster_all else small | self._strays(outcome)
+        small = (size < small_size(steering))[best]
+        noise = None if steering.cluster_all else small | self._strays(outcome)
+        own: slice | np.ndarray = slice(None)
         if small.any() and not small.all():
-            stand_in = absorb_small(cloud.particles, small)
-            memberships, best = memberships[stand_in], best[stand_in]
+            self._stand_in = absorb_small(cloud.particles, small)
+            best, own = best[self._stand_in], ~small
+        if noise is not None:
+            mass = mass * ~noise
 
-        self.memberships, best = _in_order(memberships, best, mass * ~noise, n_names)
-        self.of_particle = np.where(noise, NOISE, best)
-        self.mass = np.bincount(best, mass * ~noise, self.memberships.shape[1])
-        self.means, self.centers = self._centers(best, noise, small, outcome)
+        self._number = _in_order(best, mass, found.n_clusters, n_names)
+        best = self._number[best]
+        if best.min() < 0:  # noise, whose whole cluster was dropped
+            best, own = np.maximum(best, 0), (best >= 0) & ~small
+        self.of_particle = best if noise is None else np.where(noise, NOISE, best)
+        self.mass = np.bincount(best, mass, self._number.max() + 1)
+        self.means, self.variances = moments(cloud.particles.positions, mass, best, len(self.mass))
+        self.centers = self._centers(best[own], droplets.of_particle[own], outcome)
+
+    @cached_property
+    def memberships(self) -> csr_array:
+        chances = self._chances()
+        return renumbered(
+            chances if self._stand_in is None else chances[self._stand_in], self._number
+        )
 
     @cached_property
     def default(self) -> "Clusters":
         """The clusters that the defaults find with the same particles, labels and pairs."""
         return crystallize(self.cloud.adaptive(), self._known)[0]
 
-    def of_rows(self, X: np.ndarray, of_row: np.ndarray) -> np.ndarray:
-        """Return the cluster of each training row. One of zero weight has no particle, -1."""
-        cluster = take(self.of_particle.astype(np.int32), of_row)
-        if of_row.min() < 0:
-            cluster[of_row < 0] = self.assign(X[of_row < 0])
-        return cluster
+    def of_rows(self, sample: Sample, of_row: np.ndarray, spelling: np.ndarray) -> np.ndarray:
+        """Return the cluster of each training row, in a `spelling` that ends with that of noise."""
+        labels, weightless = take(spelling[self.of_particle], of_row), sample.weightless
+        if len(weightless):
+            labels[weightless] = spelling[self.assign(sample.X[weightless])]
+        return labels
 
     def assign(self, X: np.ndarray) -> np.ndarray:
         """Return the cluster of each row, or `NOISE`."""
@@ -150,7 +168,7 @@ class Clusters:
     @cached_property
     def _modes(self) -> tuple[Particles, np.ndarray]:
         """The droplets' modes as a search tree, and a particle of each."""
-        modes, number = gather(self.droplets.modes.T.copy())
+        modes, number = gather(self.droplets.modes)
         particle = np.empty(len(modes), np.intp)
         particle[number[self.droplets.of_particle]] = np.arange(len(self.of_particle))
         return modes, particle
@@ -166,34 +184,20 @@ class Clusters:
             stray |= account.groups[1].stray
         return stray & (account.free == 1)
 
-    def _centers(
-        self, best: np.ndarray, noise: np.ndarray, small: np.ndarray, outcome: Outcome
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the means; and the same in X's units, but the mode of any whole droplet."""
-        particles, droplet = self.cloud.particles, self.droplets.of_particle
-        n, k = len(best), len(self.mass)
-        share = particles.mass * ~noise / np.where(self.mass > 0, self.mass, 1)[best]
-        member = np.zeros(k, np.intp)
-        own = np.flatnonzero(~small) if not small.all() else np.arange(n)
-        member[best[own]] = own
-        origin = particles.positions[member]  # keeps a constant column exact
-        offsets = particles.positions - origin[best]
-        offsets *= share[:, None]
-        means = origin + sum_rows(offsets, best.astype(np.int32), k)
-        centers = means.copy()
-
-        cluster_of_droplet = np.empty(len(self.droplets.modes), np.intp)
-        cluster_of_droplet[droplet[own]] = best[own]
-        whole = np.ones(k, bool)
-        whole[best[own][droplet[own] != droplet[member[best[own]]]]] = False
-        shared = droplet[own][cluster_of_droplet[droplet[own]] != best[own]]
-        whole &= ~np.isin(droplet[member], shared)
-        centers[whole] = self.droplets.modes[droplet[member[whole]]]
+    def _centers(self, cluster: np.ndarray, droplet: np.ndarray, outcome: Outcome) -> np.ndarray:
+        """Return the means in X's units, but the mode of a cluster that is one whole droplet."""
+        modes, centers = self.droplets.modes, self.means.copy()
+        its_droplet, its_cluster = np.zeros(len(centers), np.intp), np.zeros(len(modes), np.intp)
+        its_droplet[cluster], its_cluster[droplet] = droplet, cluster
+        shared = np.bincount(droplet, its_cluster[droplet] != cluster, len(modes))
+        mixed = np.bincount(cluster, its_droplet[cluster] != droplet, len(centers))
+        whole = mixed + shared[its_droplet] == 0
+        centers[whole] = modes[its_droplet[whole]]
 
         centers = self.cloud.space.restore(centers)
         for column in np.flatnonzero(self.mass == 0).tolist():
             centers[column] = outcome.account.centers.get(column, np.nan)
-        return means, centers
+        return centers
 
 
 def crystallize(cloud: Cloud, known: dict[str, Any]) -> tuple[Clusters, Groups]:
@@ -204,37 +208,14 @@ def crystallize(cloud: Cloud, known: dict[str, Any]) -> tuple[Clusters, Groups]:
     return Clusters(cloud, steering, outcome), outcome.account.groups[1]
 
 
-def likeliest(memberships: csr_array) -> np.ndarray:
-    """Return the column of each row's largest entry. No row may be empty."""
-    data, columns, indptr = memberships.data, memberships.indices, memberships.indptr
-    is_largest = data == np.maximum.reduceat(data, indptr[:-1]).repeat(np.diff(indptr))
-    return np.minimum.reduceat(np.where(is_largest, columns, memberships.shape[1]), indptr[:-1])
-
-
-def _one_hot(column: np.ndarray, n_columns: int) -> csr_array:
-    n = len(column)
-    return csr_array((np.ones(n), column, np.arange(n + 1)), (n, n_columns))
-
-
-def _in_order(
-    memberships: csr_array, best: np.ndarray, mass: np.ndarray, n_names: int
-) -> tuple[csr_array, np.ndarray]:
-    """Sort the unnamed clusters by mass, then by position, and drop those that are empty."""
-    n, k = memberships.shape
+def _in_order(best: np.ndarray, mass: np.ndarray, k: int, n_names: int) -> np.ndarray:
+    """Number the unnamed clusters by mass, then by position, and those that are empty -1."""
+    n = len(best)
     size, first = np.bincount(best, mass, k), np.full(k, n)
     np.minimum.at(first, best, np.arange(n))
     rank = (size / max(size.max(), 1)).astype(np.float32)  # equal masses, summed in any order
     order = n_names + np.lexsort((first[n_names:], -rank[n_names:]))
     order = order[: max(np.count_nonzero(size[n_names:]), 0 if n_names else 1)]
-    number = np.full(k, -1, memberships.indices.dtype)
+    number = np.full(k, -1, np.intp)
     number[:n_names], number[order] = np.arange(n_names), n_names + np.arange(len(order))
-
-    columns, data, indptr = number[memberships.indices], memberships.data, memberships.indptr
-    shape = n, n_names + len(order)
-    if columns.min() >= 0:
-        return csr_array((data, columns, indptr), shape), number[best]
-    data = np.where(columns >= 0, data, np.finfo(float).tiny)
-    data /= np.add.reduceat(data, indptr[:-1]).repeat(np.diff(indptr))
-    memberships = csr_array((data, np.maximum(columns, 0), indptr.copy()), shape)
-    memberships.sum_duplicates()
-    return memberships, likeliest(memberships)
+    return number

@@ -198,12 +198,13 @@ def _merge(summaries: list[Summary], grain: Grain) -> Summary:
     for name in dict.fromkeys(name for summary in summaries for name in summary):
         cells = _joined([summary[name] for summary in summaries if name in summary])
         particles, _ = gather(
-            cells.points.T.copy(),
+            cells.points,
             cells.mass,
             max_width=grain.max_width,
             max_mass=grain.max_share * total,
             min_width=grain.min_width,
             extent=Extent(cells.spread, cells.reach),
+            grid=True,
         )
         merged[name] = Cells(particles.positions, particles.mass, particles.spread, particles.reach)
     if sum(len(cells.mass) for cells in merged.values()) > MAX_SUMMARY:

@@ -20,19 +20,18 @@ def intrinsic_dimension(distance: np.ndarray, n_columns: int) -> float:
         return 1.0
     growth = np.log(np.maximum(distance[:, -1], TINY) / np.maximum(distance[:, inner - 1], TINY))
     expected = digamma(outer) - digamma(inner)
-    return float(max(expected / max(growth.mean(), expected / n_columns), 1))
+    return float(max(expected / max(growth.sum() / len(growth), expected / n_columns), 1))
 
 
 def log_density(
-    own_mass: np.ndarray, mass: np.ndarray, distance: np.ndarray, dimension: float
+    own_mass: np.ndarray, around: np.ndarray, moment: np.ndarray, dimension: float
 ) -> np.ndarray:
-    """Return log(mass / radius^dimension) of balls whose neighbours have `mass` and `distance`.
+    """Return log(mass / radius^dimension) of balls with a mass `around` and its second `moment`.
 
     The radius is the root-mean-square distance, which is steadier than the largest.
     """
-    around = mass.sum(axis=1)
-    moment = np.einsum("ij,ij,ij->i", mass, distance, distance) / np.maximum(around, TINY)
-    return np.log(own_mass + around) - dimension / 2 * np.log(np.maximum(moment, TINY))
+    squared = np.maximum(moment / np.maximum(around, TINY), TINY)
+    return np.log(own_mass + around) - dimension / 2 * np.log(squared)
 
 
 def are_categories(positions: np.ndarray, mass: np.ndarray, distance: np.ndarray) -> bool:

@@ -8,8 +8,10 @@ import numpy as np
 
 from ._cloud import Cloud
 from ._kernel import Field, Shift
+from ._numbering import renumber
 from ._particles import WORK_PER_TASK, Particles, gather
 
+MAX_ITER, TOL = 300, 1e-3  # scikit-learn's MeanShift stops at the same
 # Walkers that fit in a box of this diagonal, in bandwidths at precision 1, go on as one. Cells are
 # already coarse, so their walkers can be fused sooner than those of single rows.
 FUSION_WIDTH_OF_ROWS = 0.05
@@ -86,7 +88,7 @@ def _hop(cloud: Cloud, max_iter: int, watch: Watcher | None) -> Droplets:
             watch(Snapshot(step, positions, log_density, at))
         before, at = at, parent[at]
         step, converged = step + 1, bool((before == at).all())
-    ends, of_particle = np.unique(at, return_inverse=True)
+    ends, of_particle = renumber(at)
     return Droplets(of_particle, positions[ends], step, converged)
 
 
@@ -107,7 +109,7 @@ def _climb(cloud: Cloud, max_iter: int, tol: float, watch: Watcher | None) -> Dr
         positions[moving] = shift.positions
         moving, step = moving[shift.moving], step + shift.n_steps
         if step == next_fusion and len(moving):
-            fused, cell = gather(positions[moving].T.copy(), mass[moving], max_width=fusion)
+            fused, cell = gather(positions[moving], mass[moving], max_width=fusion)
             survivor, successor = np.empty(len(fused), np.intp), np.arange(n)
             survivor[cell] = moving
             successor[moving] = survivor[cell]
@@ -145,14 +147,14 @@ def _blur(cloud: Cloud, max_iter: int, tol: float, watch: Watcher | None) -> Dro
         walker = cell[walker]
     mass = np.bincount(walker, cloud.particles.mass)
     of_walker, modes = merge_ends(field.particles.positions, mass, field.bandwidth)
-    return Droplets(of_walker[walker].astype(np.intp), modes, step, converged)
+    return Droplets(of_walker[walker], modes, step, converged)
 
 
 def _fuse(
     cloud: Cloud, positions: np.ndarray, mass: np.ndarray, bandwidth: np.ndarray, width: float
 ) -> tuple[Field, np.ndarray]:
     """Return the field of walkers that have moved, and the new number of each."""
-    fused, cell = gather(positions.T.copy(), mass, max_width=width)
+    fused, cell = gather(positions, mass, max_width=width)
     bandwidth = np.bincount(cell, mass * bandwidth) / fused.mass
     return Field(fused, bandwidth, cloud.kernel, cloud.space.on_sphere), cell
 
@@ -161,15 +163,14 @@ def merge_ends(
     positions: np.ndarray, height: np.ndarray, bandwidth: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Keep the ends with no higher mode within a bandwidth. Return each end's nearest, and them."""
-    ends, cell = gather(positions.T.copy())
+    ends, cell = gather(positions)
     n = len(ends)
-    rank, radius, owner = np.zeros(n), np.empty(n), np.full(n, -1, np.int32)
+    rank, radius = np.zeros(n), np.empty(n)
     radius[cell] = bandwidth
     np.maximum.at(rank, cell, height / height.max())
-    # Rounded, so that equal heights are decided by position and not by the last bit.
-    ends.tree.claim(np.argsort(-rank.astype(np.float32), kind="stable"), radius, owner)
-    is_mode = owner == np.arange(n)
-    modes, number = gather(ends.positions[is_mode].T.copy())
+    is_mode = ends.peaks(rank, radius)
+    modes, number = gather(ends.positions[is_mode])
+    owner = np.empty(n, np.intp)
     owner[is_mode] = number
     owner[~is_mode] = modes.nearest(ends.positions[~is_mode], 1)[0][:, 0]
     return owner[cell], modes.positions
@@ -184,7 +185,7 @@ def _fusion_width(cloud: Cloud) -> float:
 
 
 def _longest_round(particles: Particles) -> int:
-    work = particles.queries_per_task * particles.positions.size
+    work = particles.queries_per_task(len(particles)) * particles.positions.size
     return max(MAX_TASKS_PER_ROUND * WORK_PER_TASK // work, 1)
 
 

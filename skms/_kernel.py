@@ -37,7 +37,9 @@ class Kernel:
         return DEVIATIONS_PER_RADIUS if self.width is None else GAUSSIAN_CUTOFF
 
     def filling(self, radius: np.ndarray) -> np.ndarray:
-        """Return the adaptive bandwidth of points whose neighbours lie within `radius`."""
+        """Return the bandwidth of points whose neighbours lie within `radius`."""
+        if self.width is not None:
+            return np.full(len(radius), self.width)
         return radius * (self.scale / self.support)
 
 
@@ -86,5 +88,5 @@ class Field:
                 positions[part], inverse[part], max_steps, tol, self.on_sphere, *outputs
             )
 
-        steps = run_slices(advance, n, self.particles.queries_per_task)
+        steps = run_slices(advance, n, self.particles.queries_per_task(n))
         return Shift(positions, total, moment, moving.view(bool), max(steps, default=0))

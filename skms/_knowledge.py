@@ -41,15 +41,16 @@ class Knowledge(NamedTuple):
             known["must_link"], known["cannot_link"] = ends[together], ends[~together]
         return known
 
-    def overruled(self, cluster_of_row: np.ndarray, names: list[Any]) -> np.ndarray:
-        """Return the labelled rows that are not in their class."""
+    def overruled(self, of_row: np.ndarray, cluster: np.ndarray, names: list[Any]) -> np.ndarray:
+        """Return the labelled rows whose particle's `cluster` is not their class."""
         if self.targets is None:
             return np.empty(0, np.intp)
-        return self.targets.rows[cluster_of_row[self.targets.rows] != self.targets.columns(names)]
+        rows = self.targets.rows
+        return rows[cluster[of_row[rows]] != self.targets.columns(names)]
 
-    def broken(self, cluster_of_row: np.ndarray) -> np.ndarray:
+    def broken(self, of_row: np.ndarray, cluster: np.ndarray) -> np.ndarray:
         """Return the pairs of rows that the clusters do not respect. Noise, -1, joins nothing."""
         if self.pairs is None:
             return np.empty((0, 2), np.intp)
-        first, second = cluster_of_row[self.pairs.rows].T
+        first, second = cluster[of_row[self.pairs.rows]].T
         return self.pairs.rows[((first == second) & (first >= 0)) != self.pairs.together]

@@ -17,7 +17,7 @@ from ._dask import disagreeing_rows, is_lazy, map_rows
 from ._knowledge import Knowledge
 from ._parallel import take, threads
 from ._progress import Progress
-from ._sample import read_sample
+from ._sample import Sample, read_sample
 from ._scoring import score
 from ._sink_list import checked_sinks, nested_params, take_nested_params
 from ._steering import Steering, steer
@@ -286,9 +286,8 @@ class SupervisedMeanShift(CallbackSupportMixin, ClusterMixin, BaseEstimator):
         progress = Progress(self, 5, X, y)
         with threads(self.n_jobs):
             with progress.stage("particles"):
-                options, rows, weights, targets, extent = read_sample(
-                    self, X, y, sample_weight, for_walk=steered
-                )
+                sample = read_sample(self, X, y, sample_weight, for_walk=steered)
+                options, rows, weights, targets, extent = sample
                 knowledge = Knowledge(targets, read_pairs(constraints, len(rows), weights), weights)
                 if targets is not None:
                     warn_of_background(targets, len(rows), weights)
@@ -304,7 +303,7 @@ class SupervisedMeanShift(CallbackSupportMixin, ClusterMixin, BaseEstimator):
                 if is_lazy(X):
                     self._store_lazy_rows(X, y)
                 else:
-                    self._store_rows(rows, of_row, knowledge)
+                    self._store_rows(sample, of_row, knowledge)
 
         self.absorbed_mass_ = outcome.account.mass_by_sink(clusters.mass)
         self.free_mass_ = np.array(outcome.account.free_mass)
@@ -327,15 +326,16 @@ class SupervisedMeanShift(CallbackSupportMixin, ClusterMixin, BaseEstimator):
         if not self.cluster_all:
             self._spelling = with_noise(self.classes_, self.unlabeled if names else -1)
 
-    def _store_rows(self, X: np.ndarray, of_row: np.ndarray, knowledge: Knowledge) -> None:
-        clusters = self._clusters
-        cluster_of_row = clusters.of_rows(X, of_row)
-        self.labels_ = take(self._spelling, cluster_of_row)
-        self.overruled_ = knowledge.overruled(cluster_of_row, clusters.names)
-        self.broken_pairs_ = knowledge.broken(cluster_of_row)
-        self.bandwidth_ = clusters.cloud.fixed_bandwidth
+    def _store_rows(self, sample: Sample, of_row: np.ndarray, knowledge: Knowledge) -> None:
+        clusters, cloud = self._clusters, self._clusters.cloud
+        self.labels_ = clusters.of_rows(sample, of_row, self._spelling)
+        self.overruled_ = knowledge.overruled(of_row, clusters.of_particle, clusters.names)
+        self.broken_pairs_ = knowledge.broken(of_row, clusters.of_particle)
+        self.bandwidth_ = cloud.fixed_bandwidth
         if self.bandwidth_ is None:
-            self.bandwidth_ = clusters.cloud.row_bandwidths(X, of_row)
+            self.bandwidth_ = take(cloud.space.to_distance(cloud.bandwidth), of_row)
+            if len(weightless := sample.weightless):
+                self.bandwidth_[weightless] = cloud.row_bandwidths(sample.X[weightless])
 
     def _store_lazy_rows(self, X: Any, y: Any) -> None:
         cloud = self._clusters.cloud

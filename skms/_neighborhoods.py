@@ -10,6 +10,7 @@ from . import _density
 from ._graph import Graph
 from ._kernel import Kernel
 from ._native import graph as native
+from ._parallel import fill, run_slices, share_of
 from ._particles import Particles
 
 SEARCHED = 4 / 3  # times n_neighbors: density needs a wider sample than the walk does
@@ -19,7 +20,6 @@ HOP = 0.45
 # the flow's kernel because a walk takes many steps, and each long one can leak across a gap.
 SHARPNESS = 10.0
 FAINT = 1e-6  # weight of a step beyond the kernel's reach, so that every particle can move
-MAX_EXPONENT = 200.0  # keeps weights, and their products, above zero
 SHORTEST = 1e-140  # stands in for a radius whose square underflows
 
 
@@ -49,8 +49,7 @@ class Neighborhoods:
     @classmethod
     def of(cls, particles: Particles, kernel: Kernel) -> "Neighborhoods":
         k = round(SEARCHED * kernel.n_neighbors)
-        index, distance = particles.nearest(particles.positions, k + 1)
-        index, distance = index[:, 1:].copy(), distance[:, 1:].copy()  # the nearest is itself
+        index, distance = particles.nearest(particles.positions, k, skip=1)  # itself
         return cls(index, distance, radius_of(distance, kernel), particles, kernel)
 
     def after_blurring(self, positions: np.ndarray) -> "Neighborhoods":
@@ -59,14 +58,14 @@ class Neighborhoods:
     @cached_property
     def edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """(indptr, indices, lengths): the edges to or from each particle's `n_neighbors`."""
+        near, n = (self.index, self.distance), len(self.index)
         k = min(self.kernel.n_neighbors, self.index.shape[1])
-        return native.undirected(self.index, self.distance, k)
-
-    @cached_property
-    def stretch(self) -> np.ndarray:
-        """Each edge's squared length, in its two ends' radii."""
-        _, heads, lengths = self.edges
-        return self._stretch(lengths, self.radius.repeat(self._n_edges), self.radius[heads])
+        last = (a[:, k - 1 : k].flatten() for a in near)
+        one_way = fill(native.mark_one_way, *near, *last, n=n, out=np.empty((n, k), np.uint8))
+        indptr = native.count_edges(self.index, one_way)
+        edges = indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1])
+        run_slices(lambda part: native.list_edges(*near, one_way, part, edges), n, share_of(n))
+        return edges
 
     @cached_property
     def walk(self) -> csr_array:
@@ -77,14 +76,17 @@ class Neighborhoods:
     def graph(self) -> Graph:
         """The symmetric weights `m_i m_j K(i, j)` of the edges; each row's shares are a step."""
         indptr, heads, lengths = self.edges
-        mass, stretch, n_edges = self.particles.mass, self.stretch, self._n_edges
         if self.blurred is not None:
-            gaps = (x[heads] - x.repeat(n_edges) for x in self.blurred.T.copy())
+            gaps = (x[heads] - x.repeat(np.diff(indptr)) for x in self.blurred.T.copy())
             lengths = np.sqrt(sum(gap**2 for gap in gaps))
-            stretch = self._stretch(lengths, self.radius.repeat(n_edges), self.radius[heads])
-        weights = self._weigh(lengths, stretch)
-        weights *= mass.repeat(n_edges) * mass[heads]
+        weights = self._weigh((indptr, heads, lengths), self.radius, self.particles.mass)
         return Graph(indptr, heads, weights)
+
+    def closeness(self, sharpness: float) -> np.ndarray:
+        """Return exp(-sharpness length²) for each of `edges`, in its two ends' radii."""
+        n, rule = len(self.radius), (sharpness, self.kernel.scale, 1.0, True, None)
+        ends, weights = (self.radius, np.ones(n)), np.empty(len(self.edges[1]))
+        return fill(native.weigh, self.edges, ends, ends, rule, n=n, out=weights)
 
     @cached_property
     def dimension(self) -> float:
@@ -99,46 +101,39 @@ class Neighborhoods:
     @cached_property
     def log_density(self) -> np.ndarray:
         """Each particle's log density, smoothed by half a step of the walk, up to a constant."""
-        mass = self.particles.mass
-        rough = _density.log_density(mass, mass[self.index], self.distance, self.dimension)
-        if len(mass) == 1:
-            return rough
-        indptr, heads, weights = self.graph
-        around = np.add.reduceat(weights * rough[heads], indptr[:-1]) / self.graph.degrees()
-        smooth = (rough + around) / 2
+        mass, n = self.particles.mass, len(self.particles)
+        near = self.index, self.distance, mass
+        around, moment = fill(native.balls, *near, n=n, out=np.empty((2, n)))
+        rough = _density.log_density(mass, around, moment, self.dimension)
+        smooth = fill(native.smooth, self.graph, rough, n=n, out=np.empty(n))
         return (smooth - smooth.max()).round(6)  # so that the last bit cannot break a tie
 
     @cached_property
     def hops(self) -> np.ndarray:
         """Where the adaptive flow takes each particle: the denser neighbour nearest to T(x)."""
+        n = len(self.radius)
         if self.categorical:
-            return np.arange(len(self.radius))
+            return np.arange(n)
+        near = self.graph, self.particles.positions, self.index, self.distance
         reach = self.radius * (HOP * self.kernel.scale)
-        near = self.particles.positions, self.index, self.distance
-        return native.hops(self.graph, *near, reach, self.log_density)
+        return fill(native.hops, *near, reach, self.log_density, n=n, out=np.empty(n, np.intp))
 
     def entering(self, index: np.ndarray, distance: np.ndarray) -> csr_array:
         """Return the chances of a first step from new points to their nearest particles."""
-        radius, mass = radius_of(distance, self.kernel)[:, None], self.particles.mass
-        weights = self._weigh(distance, self._stretch(distance, radius, self.radius[index]))
-        weights *= mass[index]
+        n, k = index.shape
+        edges = np.arange(0, n * k + 1, k, dtype=np.int32), index.ravel(), distance.ravel()
+        weights = self._weigh(edges, radius_of(distance, self.kernel), np.ones(n)).reshape(n, k)
         weights /= weights.sum(axis=1, keepdims=True)
-        indptr = np.arange(0, index.size + 1, index.shape[1], dtype=np.int32)
-        return csr_array((weights.ravel(), index.ravel(), indptr), (len(index), len(mass)))
+        return csr_array((weights.ravel(), edges[1], edges[0]), (n, len(self.radius)))
 
-    @cached_property
-    def _n_edges(self) -> np.ndarray:
-        return self.edges[0][1:] - self.edges[0][:-1]
-
-    def _stretch(self, lengths: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        return lengths * lengths / (first * second * self.kernel.scale**2)
-
-    def _weigh(self, lengths: np.ndarray, stretch: np.ndarray) -> np.ndarray:
-        kernel, adaptive = self.kernel, np.exp(-np.minimum(SHARPNESS * stretch, MAX_EXPONENT))
-        if kernel.width is None and kernel.gaussian:
-            return adaptive
-        u = stretch if kernel.width is None else (lengths / kernel.width) ** 2
-        return (np.exp(-u / 2) if kernel.gaussian else u <= 1 + 1e-7) + FAINT * adaptive
+    def _weigh(
+        self, edges: tuple[np.ndarray, ...], radius: np.ndarray, mass: np.ndarray
+    ) -> np.ndarray:
+        """Return the walk's weights of edges that leave points of this `radius` and `mass`."""
+        kernel, ends = self.kernel, ((radius, mass), (self.radius, self.particles.mass))
+        faint = 1.0 if kernel.gaussian and kernel.width is None else FAINT
+        rule = SHARPNESS, kernel.scale, faint, kernel.gaussian, kernel.width
+        return fill(native.weigh, edges, *ends, rule, n=len(mass), out=np.empty(len(edges[1])))
 
 
 def radius_of(distance: np.ndarray, kernel: Kernel) -> np.ndarray:

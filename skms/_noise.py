@@ -4,7 +4,7 @@ import numpy as np
 
 from ._cloud import Cloud
 from ._neighborhoods import radius_of
-from ._particles import Particles, gather
+from ._particles import Particles, nearest_of
 from ._steering import Steering
 
 # A ball this many times wider than its neighbours' has a ninth of their density in a plane.
@@ -21,12 +21,8 @@ def small_size(steering: Steering) -> float:
 
 def absorb_small(particles: Particles, small: np.ndarray) -> np.ndarray:
     """Return each particle's own index, or for a `small` one that of the nearest that is not."""
-    kept = np.flatnonzero(~small)
-    others, number = gather(particles.positions[kept].T.copy())
-    original = np.empty(len(others), np.intp)
-    original[number] = kept
     stand_in = np.arange(len(particles))
-    stand_in[small] = original[others.nearest(particles.positions[small], 1)[0][:, 0]]
+    stand_in[small] = nearest_of(particles.positions, stand_in[small], stand_in[~small])[0]
     return stand_in
 
 

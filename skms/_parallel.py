@@ -23,6 +23,9 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 Report = Callable[[int, int], None]
 
+# Tasks of these sizes last long beside the wait for the GIL, and their arrays stay in cache.
+NODES_PER_TASK, ROWS_PER_TASK, VALUES_PER_TASK = 1 << 11, 1 << 16, 1 << 18
+
 
 class _Crew:
     """The threads that help the calling one. They start when first needed.
@@ -128,10 +131,36 @@ def run_slices(function: Callable[[slice], Result], n: int, size: int) -> list[R
     return run(function, [slice(start, min(start + size, n)) for start in range(0, n, size)])
 
 
+def fill(kernel: Callable[..., None], *arguments: Any, n: int, out: Result) -> Result:
+    """Call `kernel(*arguments, part, out)` on slices of the `n` nodes of a graph; return `out`."""
+    run_slices(lambda part: kernel(*arguments, part, out), n, NODES_PER_TASK)
+    return out
+
+
+def share_of(n: int) -> int:
+    """Return a size of slice that gives each thread one, for tasks with a cost that all repeat."""
+    crew = _crew.get()
+    return max(-(-n // (1 + crew.size)) if crew else n, NODES_PER_TASK)
+
+
 def take(values: np.ndarray, index: np.ndarray) -> np.ndarray:
     """Return `values[index]`, without NumPy's full-size copy of a 32-bit `index`."""
     result = np.empty((len(index), *values.shape[1:]), values.dtype)
     run_slices(
-        lambda part: values.take(index[part], 0, out=result[part], mode="wrap"), len(index), 1 << 16
+        lambda part: values.take(index[part], 0, out=result[part], mode="wrap"),
+        len(index),
+        2 * ROWS_PER_TASK,
     )
     return result
+
+
+def concatenate(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """Return `np.concatenate(parts)` for parts of one dtype; the part itself if there is one."""
+    if len(parts) == 1:
+        return parts[0]
+    if sum(part.size for part in parts) < len(parts) * ROWS_PER_TASK:
+        return np.concatenate(parts)
+    ends = np.cumsum([len(part) for part in parts])
+    whole = np.empty((ends[-1], *parts[0].shape[1:]), parts[0].dtype)
+    run(lambda pair: np.copyto(*pair), list(zip(np.split(whole, ends[:-1]), parts, strict=True)))
+    return whole

@@ -1,19 +1,23 @@
 """Reduce rows to weighted particles: one per distinct row, or one per small cell of rows."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from threading import get_ident
 from typing import NamedTuple
 
 import numpy as np
 
 from ._native import cells, search
-from ._parallel import run, run_slices
+from ._parallel import concatenate, run, run_slices
+from ._tiles import Tile, Tiling
 
-ROWS_PER_TASK = 1 << 16
 # A task of this many multiplications lasts a twentieth of a second if no box can be skipped. Most
 # can be, and shorter tasks would mostly wait for the GIL.
 WORK_PER_TASK = 1 << 30
-QUERIES_PER_TASK = (16, 512)  # one packet at least; small enough to share among cores
+MIN_WORK_PER_TASK = 1 << 22  # less is done before another thread wakes
+PACKET, MAX_QUERIES_PER_TASK = 16, 512  # one vector of queries; few enough to share among cores
+TASKS_PER_SEARCH = 16  # if there is work enough, so that the threads end together
 
 
 class Cuts(NamedTuple):
@@ -63,12 +67,12 @@ class Particles:
     @cached_property
     def n_varying(self) -> int:
         """The number of columns that are not constant, and at least 1."""
-        return max(int(np.count_nonzero((self.positions != self.positions[0]).any(axis=0))), 1)
+        return max(count_varying(self.positions), 1)
 
-    @property
-    def queries_per_task(self) -> int:
-        fewest, most = QUERIES_PER_TASK
-        return min(max(WORK_PER_TASK // self.positions.size // fewest, 1) * fewest, most)
+    def queries_per_task(self, n_queries: int) -> int:
+        work = self.positions.size
+        even = max(n_queries // TASKS_PER_SEARCH, MIN_WORK_PER_TASK // work)
+        return max(min(even, WORK_PER_TASK // work, MAX_QUERIES_PER_TASK) // PACKET, 1) * PACKET
 
     def evenly(self, count: int) -> np.ndarray:
         """Return the particles at `count` equal steps of mass; a heavy one can come twice."""
@@ -84,25 +88,42 @@ class Particles:
 
     def coherent_order(self, points: np.ndarray) -> np.ndarray:
         """Return an order of `points` in which consecutive ones search the same boxes."""
-        if points is self.positions or len(points) <= QUERIES_PER_TASK[0]:
+        if points is self.positions or len(points) <= PACKET:
             return np.arange(len(points), dtype=np.int32)
         return np.argsort(self.locate(points)[0]).astype(np.int32)
 
-    def nearest(self, points: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the indices of and distances to each point's nearest `k` particles, or all."""
-        shape = len(points), min(k, len(self))
+    def nearest(self, points: np.ndarray, k: int, skip: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """Return the indices of and distances to each point's nearest `k` after `skip`, or all."""
+        shape = len(points), min(k, len(self) - skip)
         index, distance = np.empty(shape, np.int32), np.empty(shape)
         tree, order = self.tree, self.coherent_order(points)
         run_slices(
-            lambda part: tree.nearest(points, order[part], index, distance),
+            lambda part: tree.nearest(points, order[part], skip, index, distance),
             len(points),
-            self.queries_per_task,
+            self.queries_per_task(len(points)),
         )
         return index, distance
 
+    def peaks(self, height: np.ndarray, radius: np.ndarray) -> np.ndarray:
+        """Return which particles are within no higher peak's `radius`. Heights are at most 1."""
+        owner = np.full(len(self), -1, np.int32)
+        # Rounded, so that equal heights are decided by position and not by the last bit.
+        self.tree.claim(np.argsort(-height.astype(np.float32), kind="stable"), radius, owner)
+        return owner == np.arange(len(self))
+
+
+def count_varying(points: np.ndarray) -> int:
+    """Return the number of columns that are not constant."""
+    varies = (points[:: len(points) // 100 + 1] != points[0]).any(
+        axis=0
+    )  # nearly always settles it
+    if varies.all():
+        return len(varies)
+    return int(np.count_nonzero(varies | (points != points[0]).any(axis=0)))
+
 
 def gather(
-    columns: np.ndarray,
+    points: np.ndarray,
     weights: np.ndarray | None = None,
     *,
     max_width: float = 0.0,
@@ -110,13 +131,13 @@ def gather(
     min_width: float = 0.0,
     tags: np.ndarray | None = None,
     extent: Extent | None = None,
+    grid: bool = False,
 ) -> tuple[Particles, np.ndarray]:
     """Gather rows into particles, and return these with the particle of each row.
 
     Parameters
     ----------
-    columns : ndarray of shape (d, n_rows)
-        The transposed rows. It is scrambled.
+    points : ndarray of shape (n_rows, d)
     weights : ndarray of shape (n_rows,), optional
         Positive weights.
     max_width, max_mass : float
@@ -127,69 +148,50 @@ def gather(
         Distinct rows with different non-negative tags never share a cell.
     extent : Extent, optional
         Added to that of the particles. It needs `weights`.
+    grid : bool
+        Whether the first cuts of much mass follow a grid, which is faster in few columns.
     """
-    d, n_rows = columns.shape
-    order = np.arange(n_rows, dtype=np.int32)
-    bounds, cuts = _cut(columns, order, weights, tags, (max_width, max_mass, min_width))
-    n = len(bounds) - 1
-    if n > search.MAX_POINTS:
+    tiling, limits = Tiling(points, weights, grid), (max_width, max_mass, min_width)
+    room = cells.room(max(t.part.stop - t.part.start for t in tiling.tiles), points.shape[1])
+    memory = defaultdict[int, np.ndarray](lambda: np.empty(room))  # fresh pages would cost a third
+
+    def cut(tile: Tile) -> tuple[np.ndarray, ...]:
+        rows, cell = tiling.order[tile.part], tiling.spare[tile.part]
+        place = tile.depth, tile.after
+        return cells.gather(points, rows, weights, tags, *place, limits, cell, memory[get_ident()])
+
+    found = run(cut, tiling.tiles)
+    sizes = [len(arrays[0]) for arrays in found]
+    if sum(sizes) > search.MAX_POINTS:
         raise ValueError(
-            f"X leaves {n:,} distinct particles, and the limit is {search.MAX_POINTS:,}. "
+            f"X leaves {sum(sizes):,} distinct particles, and the limit is {search.MAX_POINTS:,}. "
             "Use a larger bandwidth or a lower precision."
         )
-    described = np.empty((n, d)), np.empty(n), np.empty(n), np.empty(n)
-    of_row = np.empty(n_rows, np.int32)
-    run_slices(
-        lambda part: cells.describe(
-            columns, order, weights, bounds, part.start, part.stop, *described, of_row
-        ),
-        n,
-        max(n * ROWS_PER_TASK // n_rows, 1),
-    )
-    positions, mass, spread, reach = described
+    of_row = tiling.to_rows(sizes)
+    positions, mass, spread, reach, depth, axis, value = map(concatenate, zip(*found, strict=True))
     if extent is not None:
         spread = np.sqrt(spread**2 + np.bincount(of_row, weights * extent.spread**2) / mass)
-        widest = np.zeros(n)
+        widest = np.zeros(len(mass))
         np.maximum.at(widest, of_row, extent.reach)
         reach += widest
+    cuts = Cuts(*cells.link(depth[:-1]), axis[:-1], value[:-1])
     return Particles(positions, mass, spread, reach, cuts), of_row
 
 
-def _cut(
-    columns: np.ndarray,
-    order: np.ndarray,
-    weights: np.ndarray | None,
-    tags: np.ndarray | None,
-    limits: tuple[float, float, float],
-) -> tuple[np.ndarray, Cuts]:
-    """Sort the rows into cells. Return where each cell starts and ends, and the cuts."""
-    n_rows = len(order)
+def gather_some(
+    points: np.ndarray, chosen: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[Particles, np.ndarray]:
+    """Return the distinct `points[chosen]` as particles, and one of `chosen` for each."""
+    particles, number = gather(points[chosen], weights)
+    original = np.empty(len(particles), np.intp)
+    original[number] = chosen
+    return particles, original
 
-    def is_long(task: tuple[int, int, int]) -> bool:
-        return task[1] - task[0] > max(ROWS_PER_TASK, n_rows // 64)
 
-    def split(task: tuple[int, int, int]) -> np.ndarray:
-        return cells.split(columns, order, weights, tags, task, *limits, is_long(task))
-
-    # A long range is halved only once, so that its halves can go to different threads.
-    found, tasks = [], [(0, n_rows, 0)]
-    while tasks:
-        wave = run(split, tasks)
-        found += wave
-        halved = [
-            (t, int(c[0, 0])) for t, c in zip(tasks, wave, strict=True) if is_long(t) and len(c)
-        ]
-        tasks = [half for t, m in halved for half in ((t[0], m, m), (m, t[1], m))]
-        tasks.sort(key=lambda task: task[0] - task[1])  # longest first, so threads end together
-
-    table = np.concatenate(found)
-    table = table[table[:, 0].argsort()]
-    n = len(table)
-    bounds = np.concatenate(([0], table[:, 0], [n_rows])).astype(np.intp)
-    node = np.arange(n, dtype=np.int32)
-    parent = bounds.searchsorted(table[:, 1].astype(np.intp)) - 1
-    # The root's parent is -1, so it lands in the spare last row.
-    children = np.invert(np.arange(n + 1, dtype=np.int32)[:, None] + np.arange(2, dtype=np.int32))
-    children[parent, (node > parent).astype(np.intp)] = node
-    root = int(children[n, 1]) if n else ~0
-    return bounds, Cuts(root, children[:n], table[:, 2].astype(np.int32), table[:, 3].copy())
+def nearest_of(
+    points: np.ndarray, asking: np.ndarray, others: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return which of the points `others` is nearest to each one `asking`, and how far it is."""
+    tree, original = gather_some(points, others)
+    index, distance = tree.nearest(points[asking], 1)
+    return original[index[:, 0]], distance[:, 0]

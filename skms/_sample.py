@@ -20,6 +20,11 @@ class Sample(NamedTuple):
     targets: Targets | None
     extent: Extent | None = None
 
+    @property
+    def weightless(self) -> np.ndarray:
+        """The rows of zero weight, which get no particle."""
+        return np.empty(0, np.intp) if self.weights is None else np.flatnonzero(self.weights == 0)
+
 
 def read_sample(
     estimator: Any, X: Any, y: Any, sample_weight: Any, *, reset: bool = True, for_walk: bool = True

@@ -4,7 +4,8 @@ import numpy as np
 
 from ._agreement import rand_index
 from ._cloud import build_cloud
-from ._clusters import Clusters, likeliest
+from ._clusters import Clusters
+from ._memberships import likeliest
 from ._sample import Sample
 from ._targets import Targets
 

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils import assert_all_finite
 
-from ._parallel import run_slices
+from ._parallel import VALUES_PER_TASK, run_slices
 
 METRICS = ("euclidean", "cosine", "haversine")
 LARGEST = 1e100  # squared distances must stay far inside float64
-VALUES_PER_TASK = 1 << 17  # a converted block stays in cache
 
 
 @dataclass(frozen=True)
@@ -34,15 +33,20 @@ class Space:
             return _globe(X)
         return X if self.units is None else _check_values(X / self.units)
 
-    def columns(self, X: np.ndarray) -> np.ndarray:
-        """Return `embed(X).T` as a new contiguous array, without a second copy of `X`."""
-        columns = np.empty((3 if self.metric == "haversine" else X.shape[1], len(X)))
+    def embed_all(self, X: np.ndarray) -> np.ndarray:
+        """Return `embed(X)` on all threads, with at most one copy of `X`, and none if it can."""
+        n, d = X.shape
+        as_is = not self.on_sphere and self.units is None and X.dtype == np.float64
+        as_is = as_is and X.flags.c_contiguous and X.flags.aligned
+        points = X if as_is else np.empty((n, 3 if self.metric == "haversine" else d))
 
         def fill(part: slice) -> None:
-            columns[:, part] = self.embed(X[part], part.start).T
+            block = self.embed(X[part], part.start)
+            if not as_is:
+                points[part] = block
 
-        run_slices(fill, len(X), max(VALUES_PER_TASK // X.shape[1], 1))
-        return columns
+        run_slices(fill, n, max(VALUES_PER_TASK // d, 1))
+        return points
 
     def restore(self, points: np.ndarray) -> np.ndarray:
         """Return points in the units of `X`. Cosine gives unit vectors."""

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from ._absorption import Absorption
 from ._cloud import Cloud
-from ._flow import Droplets, settle
+from ._flow import MAX_ITER, TOL, Droplets, settle
+from ._memberships import Memberships
 from ._resolver import resolve
 from .sinks._protocol import FlowState, Sink
 
@@ -22,8 +22,8 @@ class Steering(NamedTuple):
     blurring: bool = False
     min_cluster_size: float | None = None
     cluster_all: bool = True
-    max_iter: int = 300
-    tol: float = 1e-3
+    max_iter: int = MAX_ITER
+    tol: float = TOL
 
     @property
     def has_followers(self) -> bool:
@@ -40,7 +40,7 @@ class Steering(NamedTuple):
     ) -> Absorption:
         """Open the account of particles that no sink has seen yet."""
         free = np.ones(len(points))
-        settings = self.supervision, self.min_cluster_size, cloud.space
+        settings = self.supervision, self.min_cluster_size, self.cluster_all, cloud.space
         return Absorption(
             self.sinks, FlowState(0, points, mass, spread, bandwidth, free, *settings, **known)
         )
@@ -51,7 +51,7 @@ class Outcome(NamedTuple):
 
     droplets: Droplets
     account: Absorption
-    memberships: csr_array | None
+    memberships: Memberships | None
     known: dict[str, Any]
 
 

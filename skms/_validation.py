@@ -78,7 +78,9 @@ def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> np.ndarray:
             "Sparse data was passed for X, but rows that move become dense. Reduce it first with "
             "sklearn.decomposition.TruncatedSVD, or pass X.toarray() if that is small."
         )
-    X = validate_data(estimator, X, reset=reset, ensure_all_finite=False)
+    # check_array would return such an array as it is, and take a tenth of a small fit to do so.
+    ready = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "iuf" and X.size > 0
+    X = validate_data(estimator, X, reset=reset, skip_check_array=ready, ensure_all_finite=False)
     if len(X) > MAX_ROWS:
         raise ValueError(f"X has {len(X):,} rows; the limit is {MAX_ROWS:,}. Use a Dask array.")
     return X

@@ -3,29 +3,77 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
 
 from reference import same_partition
-from skms import _neighborhoods
+from skms import _neighborhoods, _parallel
 from skms._cloud import Options, build_cloud
+from skms._kernel import Kernel
 from skms._native import borders, coarsen, forest, relax
+from skms._particles import gather
 from skms._resolver._multigrid import Multigrid, build_levels
 from skms.sinks import _evidence as rule
 
 
 @pytest.fixture(params=[(2, 0), (5, 1)])
-def near(request):
+def near(request, monkeypatch):
     d, seed = request.param
+    monkeypatch.setattr(_parallel, "NODES_PER_TASK", 2)  # so that every loop runs in slices
     X, _ = make_blobs(250, d, centers=4, cluster_std=2, random_state=seed)
     weights = np.random.default_rng(seed).integers(1, 4, 250).astype(float)
     options = Options(None, 1.0, "gaussian", 15, "euclidean", 1.0)
-    return build_cloud(X, weights, options)[0].neighborhoods
+    with _parallel.threads(3):
+        yield build_cloud(X, weights, options)[0].neighborhoods
 
 
 def sides(near):
     x = near.particles.positions[:, 0]
     return np.digitize(x, np.quantile(x, [0.3, 0.6])).astype(np.int32)
+
+
+@pytest.mark.parametrize("rounding", [0, 8])
+def test_edges_go_to_and_from_the_neighbors(near, rounding):
+    near = near.of(gather(near.particles.positions.round(rounding))[0], near.kernel)
+    (indptr, indices, lengths), n = near.edges, len(near.radius)
+    expected = np.zeros((n, n))
+    np.put_along_axis(expected, near.index[:, :15], near.distance[:, :15], axis=1)
+    graph = csr_array((lengths, indices, indptr), (n, n))
+    assert_array_equal(graph.toarray(), np.maximum(expected, expected.T))
+
+
+@pytest.mark.parametrize("gaussian", [True, False])
+@pytest.mark.parametrize("width", [None, 2.0])
+def test_weights_of_the_walk(near, gaussian, width):
+    near = near.of(near.particles, Kernel(gaussian, width, 1.3, 15))
+    x, mass, W = near.particles.positions, near.particles.mass, near.walk.toarray()
+    stretch = cdist(x, x, "sqeuclidean") / np.outer(near.radius, near.radius) / 1.3**2
+    expected = np.exp(-np.minimum(_neighborhoods.SHARPNESS * stretch, 200))
+    if width or not gaussian:
+        u = cdist(x, x, "sqeuclidean") / width**2 if width else stretch
+        expected = (np.exp(-u / 2) if gaussian else u <= 1) + _neighborhoods.FAINT * expected
+    assert_allclose(W[W > 0], (expected * np.outer(mass, mass))[W > 0], rtol=1e-6)
+
+
+def test_log_density(near):
+    mass, W = near.particles.mass, near.walk.toarray()
+    squared = np.average(near.distance**2, 1, mass[near.index])
+    rough = np.log((mass + mass[near.index].sum(axis=1)) / squared ** (near.dimension / 2))
+    smooth = (rough + W @ rough / W.sum(axis=1)) / 2
+    assert_allclose(near.log_density, smooth - smooth.max(), atol=1e-6)
+
+
+def test_moments(near):
+    x, side = near.particles.positions, sides(near).astype(np.intp)
+    mass = near.particles.mass - 1  # some are zero
+    means, variances = relax.moments(x + 1e7, mass, side, 4)
+    for k in range(3):
+        mean = np.average(x, 0, mass * (side == k))
+        assert_allclose(means[k] - 1e7, mean, atol=1e-7)
+        assert_allclose(variances[k], np.average((x - mean) ** 2, 0, mass * (side == k)).sum())
+    assert not means[3].any() and not variances[3]
 
 
 def test_hops(near):
@@ -40,8 +88,9 @@ def test_hops(near):
 
 def test_linkage_joins_the_best_border_each_time(near):
     x, mass, density = near.particles.positions, near.particles.mass, near.log_density
-    n, D, (indptr, j, _) = len(x), near.dimension, near.edges
-    i, w = np.arange(n).repeat(np.diff(indptr)), np.exp(-rule.SHARPNESS * near.stretch)
+    n, D, (indptr, j, length) = len(x), near.dimension, near.edges
+    i = np.arange(n).repeat(np.diff(indptr))
+    w = np.exp(-rule.SHARPNESS * length**2 / (near.radius[i] * near.radius[j]))
     w, pace = w * n / w.sum(), np.sqrt(mass / near.radius)
     pull = mass * np.minimum(rule.OUTLYING * near.radius[near.index[:, 0]] / near.radius, 1)
 
@@ -116,6 +165,7 @@ def test_coarsening(near):
     assert same_partition(graph.components()[0], connected_components(W > 0)[1])
     between = np.eye(3)[side].T @ W @ np.eye(3)[side]
     assert_allclose(graph.contract(side, 3).matrix().toarray(), between * (1 - np.eye(3)))
+    assert_allclose(graph.among(side > 0).matrix().toarray(), W[side > 0][:, side > 0])
 
     ties = W / np.sqrt(W.sum(axis=1)) * (side[:, None] == side)
     chosen = (ties == ties.max(axis=1)[:, None]) & (ties > 0)

@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 from reference import kernel_weights
+from skms import _tiles
 from skms._kernel import Field, Kernel
-from skms._native.graph import undirected
 from skms._particles import Extent, gather
 
 SHAPES = [(1, 1), (2, 3), (33, 1), (500, 2), (257, 7), (100, 65)]
@@ -16,13 +15,14 @@ SHAPES = [(1, 1), (2, 3), (33, 1), (500, 2), (257, 7), (100, 65)]
 
 def particles_of(n, d, seed=0):
     rng = np.random.default_rng(seed)
-    return gather(rng.normal(size=(d, n)), rng.uniform(1, 3, n))[0]
+    return gather(rng.normal(size=(n, d)), rng.uniform(1, 3, n))[0]
 
 
 @pytest.mark.parametrize("n", [1, 2, 1000, 200_000])
-def test_equal_rows_become_one_particle(n):
+@pytest.mark.parametrize("grid", [False, True])
+def test_equal_rows_become_one_particle(level, n, grid):
     X = np.random.default_rng(0).integers(0, 12, (n, 3)) * 0.1
-    particles, of_row = gather(X.T.copy())
+    particles, of_row = gather(X, grid=grid)
     assert len(particles) == len(np.unique(X, axis=0))
     assert_array_equal(particles.positions[of_row], X)
     assert_array_equal(particles.mass, np.bincount(of_row))
@@ -31,17 +31,20 @@ def test_equal_rows_become_one_particle(n):
 
 def test_adjacent_floats_and_deep_trees_are_told_apart():
     x = np.r_[1.0, np.nextafter(1, 2), np.nextafter(1, 0), 3.0 ** np.arange(1, 200)]
-    particles, of_row = gather(x[None].copy())
+    particles, of_row = gather(x[:, None])
     assert_array_equal(particles.positions[:, 0], np.sort(x))
     assert_array_equal(particles.nearest(x[:, None], 1)[0][:, 0], of_row)
 
 
 @pytest.mark.parametrize("limits", [{"max_width": 0.5}, {"max_width": np.inf, "max_mass": 90}])
-def test_cells_keep_their_limits_and_moments(limits):
+@pytest.mark.parametrize("grid", [False, True])
+@pytest.mark.parametrize("outlier", [0, 1e9])
+def test_cells_keep_their_limits_and_moments(limits, grid, outlier):
     rng = np.random.default_rng(0)
     X, w = rng.normal(size=(150_000, 2)), rng.uniform(0.5, 2, 150_000)
     tags = np.where(rng.random(len(X)) < 0.01, rng.integers(0, 3, len(X)), -1).astype(np.int32)
-    particles, of_row = gather(X.T.copy(), w, tags=tags, **limits)
+    X[0] += outlier
+    particles, of_row = gather(X, w, tags=tags, grid=grid, **limits)
 
     mass = np.bincount(of_row, w)
     centroid = np.column_stack([np.bincount(of_row, w * x) / mass for x in X.T])
@@ -62,16 +65,45 @@ def test_cells_keep_their_limits_and_moments(limits):
     assert_allclose(found, distance, atol=1e-12)
 
 
+@pytest.mark.parametrize("grid", [False, True])
+def test_tiles_of_adjacent_floats_and_of_equal_rows(grid):
+    values = np.array([1e9, np.nextafter(1e9, 2e9), np.nextafter(1e9, 0)])
+    X = values[np.random.default_rng(0).choice(3, 600_000, p=[0.8, 0.1, 0.1]), None]
+    particles, of_row = gather(X, grid=grid)
+    assert_array_equal(particles.positions[:, 0], np.sort(values))
+    assert_array_equal(particles.positions[of_row], X)
+    assert_array_equal(particles.locate(X)[0], of_row)
+
+
+def test_without_a_grid_tiles_change_no_cell(monkeypatch):
+    X = np.random.default_rng(0).standard_t(3, (3000, 9))
+    whole, expected = gather(X)
+    monkeypatch.setattr(_tiles, "VALUES_PER_TASK", 500)
+    assert len(_tiles.Tiling(X, None, False).tiles) > 16
+    tiled, of_row = gather(X)
+    assert_array_equal(of_row, expected)
+    for found, wanted in zip(tiled.cuts, whole.cuts, strict=True):
+        assert_allclose(found, wanted)
+
+
+def test_a_grid_treats_weights_as_repeats_in_any_order():
+    rng = np.random.default_rng(0)
+    X, counts = rng.normal(size=(40_000, 3)), rng.integers(1, 8, 40_000)
+    rows = rng.permutation(np.arange(len(X)).repeat(counts))
+    limits = {"max_width": np.inf, "max_mass": 50, "grid": True}
+    assert_array_equal(gather(X[rows], **limits)[1], gather(X, counts * 1.0, **limits)[1][rows])
+
+
 def test_a_light_cell_is_split_at_a_gap():
     x = np.r_[np.linspace(0, 1, 20), np.linspace(9, 10, 20)]
-    assert_array_equal(gather(x[None], max_width=np.inf, max_mass=100)[0].mass, [20, 20])
+    assert_array_equal(gather(x[:, None], max_width=np.inf, max_mass=100)[0].mass, [20, 20])
 
 
 def test_a_summary_of_summaries_keeps_the_variance():
     X = np.random.default_rng(0).normal(size=(5000, 2))
-    fine, _ = gather(X.T.copy(), max_width=1)
+    fine, _ = gather(X, max_width=1)
     extent = Extent(fine.spread, fine.reach)
-    one, _ = gather(fine.positions.T.copy(), fine.mass, max_width=np.inf, extent=extent)
+    one, _ = gather(fine.positions, fine.mass, max_width=np.inf, extent=extent)
     assert_allclose(one.spread**2, X.var(axis=0).sum())
     assert one.reach >= np.linalg.norm(X - X.mean(axis=0), axis=1).max()
 
@@ -84,10 +116,11 @@ def test_nearest(level, n, d):
     every = cdist(points, particles.positions)
     assert_array_equal(index, every.argsort(axis=1)[:, :9])
     assert_allclose(distance, np.sort(every, axis=1)[:, :9], rtol=1e-8)
+    assert_array_equal(particles.nearest(points, 8, skip=1)[0], index[:, 1:])
 
 
 def test_ties_go_to_the_lower_index_whatever_the_rounding(level):
-    grid = np.indices((20, 20)).reshape(2, -1)
+    grid = np.indices((20, 20)).reshape(2, -1).T.copy()
     particles, _ = gather(grid * 0.1)
     whole = np.rint(particles.positions * 10)
     expected = cdist(whole, whole, "sqeuclidean").argsort(axis=1, kind="stable")[:, :7]
@@ -124,7 +157,7 @@ def test_a_point_moves_the_same_alone_as_in_a_packet(level):
 
 
 def test_a_flat_rim_takes_a_share_of_a_cell():
-    particles, _ = gather(np.linspace(0.9, 1.1, 1001)[None], max_width=1)
+    particles, _ = gather(np.linspace(0.9, 1.1, 1001)[:, None], max_width=1)
     field = Field(particles, np.ones(1), Kernel(False, 1.0, 1.0, 15), False)
     total = field.shift(np.array([[-0.2], [-0.05], [0], [0.05], [0.2]]), np.ones(5)).total
     assert_allclose(total / 1001, [0, 0.25, 0.5, 0.75, 1], atol=0.01)
@@ -141,14 +174,3 @@ def test_claim(n, d):
         if expected[i] < 0:
             expected[near[i] & (expected < 0)] = i
     assert_array_equal(owner, expected)
-
-
-def test_undirected():
-    particles, _ = gather(np.random.default_rng(0).integers(0, 25, (2, 400)).astype(float))
-    n = len(particles)
-    index, distance = (a[:, 1:].copy() for a in particles.nearest(particles.positions, 9))
-    indptr, indices, lengths = undirected(index, distance, 5)
-    expected = np.zeros((n, n))
-    np.put_along_axis(expected, index[:, :5], distance[:, :5], axis=1)
-    graph = csr_array((lengths, indices, indptr), (n, n))
-    assert_array_equal(graph.toarray(), np.maximum(expected, expected.T))

@@ -6,14 +6,12 @@ from .. import theory
 from .._clusters import Clusters
 from .._neighborhoods import radius_of
 from .._noise import remoteness
-from .._parallel import run_slices, take
+from .._parallel import ROWS_PER_TASK, VALUES_PER_TASK, run_slices, take
 from ..sinks import Groups
-from ._history import log_volume, step_duration, variances
+from ._history import log_volume, step_duration
 from ._trust import trust
 
 NAMES = "log_density", "speed", "contraction", "collapse_time", "anisotropy", "boundary", "trust"
-VALUES_PER_TASK = 1 << 19  # of neighbours' coordinates; bounds the memory
-ROWS_PER_PASS = 1 << 16
 TINY = np.finfo(float).tiny
 ORDINARY = 2.0  # trust starts to fall where a row is this many times lonelier than its neighbours
 
@@ -26,11 +24,10 @@ class Columns:
         cloud, cluster = clusters.cloud, clusters.of_particle
         particles, near, memberships = cloud.particles, cloud.neighborhoods, clusters.memberships
         certainty = np.maximum.reduceat(memberships.data, memberships.indptr[:-1])
-        variance = variances(particles.positions, particles.mass, cluster, len(clusters.mass))
         # New rows take these from the particles around them.
         self.inherited = np.column_stack(
             [
-                variance[cluster] / particles.n_varying,
+                clusters.variances[cluster] / particles.n_varying,
                 np.minimum(2 * (1 - certainty), 1),
                 trust(clusters, crystals, certainty),
             ]
@@ -44,13 +41,11 @@ class Columns:
         cloud = self.clusters.cloud
         cell, rows, points = self.clusters.look_up(X, np.arange(len(self.table)))
         table = take(self.table, cell)
-        for start in range(0, len(rows), ROWS_PER_PASS):
-            part = slice(start, start + ROWS_PER_PASS)
+        for start in range(0, len(rows), ROWS_PER_TASK):
+            part = slice(start, start + ROWS_PER_TASK)
             index, distance = cloud.particles.nearest(points[part], cloud.kernel.n_neighbors)
             inherited = cloud.neighborhoods.entering(index, distance) @ self.inherited
-            bandwidth = np.full(len(index), cloud.kernel.width)
-            if cloud.kernel.width is None:
-                bandwidth = cloud.kernel.filling(radius_of(distance, cloud.kernel))
+            bandwidth = cloud.kernel.filling(radius_of(distance, cloud.kernel))
             table[rows[part]] = self._describe(points[part], bandwidth, index, distance, inherited)
         return table
 
@@ -77,7 +72,7 @@ class Columns:
                 1 - spread / a2,
                 theory.collapse_time(variance, a2),
                 _anisotropy(particles.positions, index),
-                boundary.clip(0, 1),
+                boundary.clip(0, 1),  # a mean of such values can round past 1
                 trusted * (ORDINARY / loneliness) ** 2,
             ]
         )

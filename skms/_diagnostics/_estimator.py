@@ -110,16 +110,19 @@ class AntiDiffusionDiagnostics(TransformerMixin, BaseEstimator):
         """Study the rows `X`, an array or a Dask array, with their weights. `y` is ignored."""
         with all_or_nothing(self), threads(self.n_jobs):
             check_number(self.max_iter, "max_iter", integer=True)
-            options, rows, weights, _, extent = read_sample(self, X, None, sample_weight)
+            sample = read_sample(self, X, None, sample_weight)
+            options, rows, weights, _, extent = sample
             cloud, of_row = build_cloud(rows, weights, options, extent=extent)
             self._clusters, self._crystals = crystallize(cloud, {})
             self._columns = Columns(self._clusters, self._crystals)
             self._study_flow()
-            self._of_row, self._weights = None if is_lazy(X) else of_row, weights
+            self._of_row = None if is_lazy(X) else of_row
+            self._weights = None if weights is None else weights.copy()
             if is_lazy(X):
                 self.labels_ = map_rows(lambda model, rows: model._clusters.assign(rows), self, X)
             else:
-                self.labels_ = self._clusters.of_rows(rows, of_row).astype(np.intp)
+                numbers = np.arange(len(self._clusters.mass))
+                self.labels_ = self._clusters.of_rows(sample, of_row, numbers)
         return self
 
     def transform(self, X: Any) -> np.ndarray:

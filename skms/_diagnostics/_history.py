@@ -5,10 +5,8 @@ from scipy.special import gammaln
 
 from .. import theory
 from .._cloud import Cloud
-from .._flow import Snapshot, settle
-from .._native.relax import sum_rows
-
-TOL = 1e-3
+from .._flow import TOL, Snapshot, settle
+from .._native.relax import moments
 
 
 def step_duration(cloud: Cloud, bandwidth: np.ndarray | float) -> np.ndarray:
@@ -23,17 +21,6 @@ def log_volume(cloud: Cloud, bandwidth: np.ndarray | float) -> np.ndarray:
     if not cloud.kernel.gaussian:
         unit = half * np.log(np.pi) - gammaln(half + 1)
     return unit + 2 * half * np.log(bandwidth)
-
-
-def variances(points: np.ndarray, mass: np.ndarray, cluster: np.ndarray, k: int) -> np.ndarray:
-    """Return the total variance of each of `k` clusters; 0 for an empty one."""
-    member = np.zeros(k, np.intp)
-    member[cluster] = np.arange(len(cluster))
-    offsets = points - points[member[cluster]]  # small numbers, even for timestamps
-    share = mass / np.bincount(cluster, mass)[cluster]
-    mean = sum_rows(offsets * share[:, None], cluster.astype(np.int32), k)
-    squares = np.bincount(cluster, share * np.einsum("ij,ij->i", offsets, offsets), k)
-    return np.maximum(squares - np.einsum("ij,ij->i", mean, mean), 0)
 
 
 def record(cloud: Cloud, cluster: np.ndarray, k: int, max_iter: int) -> dict[str, np.ndarray]:
@@ -53,16 +40,14 @@ def record(cloud: Cloud, cluster: np.ndarray, k: int, max_iter: int) -> dict[str
         if not cloud.kernel.gaussian:
             overlap = near * np.maximum(1 - shift.moment / width**2, 0) * (d / 2 + 1)
         speed = np.linalg.norm(shift.positions - now.positions, axis=1) / a2
-        owner = np.full(len(walkers), -1, np.int32)
-        highest = np.argsort(-near.astype(np.float32), kind="stable")
-        walkers.tree.claim(highest, np.full(len(walkers), width), owner)
+        peaks = walkers.peaks(near, np.full(len(walkers), width))
         steps.append(
             {
                 "entropy": volume - share @ np.log(near),
                 "renyi_entropy": volume - np.log(share @ overlap),
                 "fisher_information": share @ speed**2,
-                "n_droplets": np.count_nonzero(owner == np.arange(len(owner))),
-                "variance": variances(now.positions[now.walker], particles.mass, cluster, k) / d,
+                "n_droplets": np.count_nonzero(peaks),
+                "variance": moments(now.positions[now.walker], particles.mass, cluster, k)[1] / d,
             }
         )
 

@@ -45,7 +45,7 @@ def _stability(cluster: np.ndarray, crystals: Groups, mass: np.ndarray) -> np.nd
 
 def _margin(clusters: Clusters) -> np.ndarray:
     points, means = clusters.cloud.particles.positions, clusters.means
-    centers, number = gather(means.T.copy())
+    centers, number = gather(means)
     if len(centers) == 1:
         return np.ones(len(points))
     index, distance = centers.nearest(points, 2)

@@ -1,29 +1,21 @@
 import numpy as np
 
-def split(
-    columns: np.ndarray,
-    order: np.ndarray,
+OFF_MIDDLE: float
+WIDER_BY: float
+
+def room(n: int, d: int) -> int: ...
+def gather(
+    points: np.ndarray,
+    rows: np.ndarray,
     weights: np.ndarray | None,
     tags: np.ndarray | None,
-    task: tuple[int, int, int],
-    max_width: float,
-    max_mass: float,
-    min_width: float,
-    once: bool,
-) -> np.ndarray: ...
-def describe(
-    columns: np.ndarray,
-    order: np.ndarray,
-    weights: np.ndarray | None,
-    bounds: np.ndarray,
-    first: int,
-    last: int,
-    centroid: np.ndarray,
-    mass: np.ndarray,
-    spread: np.ndarray,
-    reach: np.ndarray,
-    cell_of_row: np.ndarray,
-) -> None: ...
+    depth: int,
+    after: tuple[int, int, float],
+    limits: tuple[float, float, float],
+    cell: np.ndarray,
+    memory: np.ndarray,
+) -> tuple[np.ndarray, ...]: ...
+def link(depth: np.ndarray) -> tuple[int, np.ndarray]: ...
 def locate(
     rows: np.ndarray,
     root: int,

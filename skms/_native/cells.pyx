@@ -1,17 +1,26 @@
 """Cut rows into cells by halving boxes, describe the cells, and find the cell of a new row.
 
-Rows are held as `columns`, of shape (d, n), and are reordered in place so that each cell is a
+A tile's rows are copied into `columns`, of shape (d, n), and reordered there so that each cell is a
 range. A cut depends on its box alone, so the cells do not depend on the order of the rows.
 """
 
 import numpy as np
 
 from libc.math cimport INFINITY, sqrt
-from libc.stdint cimport int32_t
-from libc.stdlib cimport free, malloc
+from libc.stdint cimport int32_t, int64_t
+
+from . import search
+
+
+cdef extern from "simd.h" nogil:
+    void extent_at(int, const double *, int64_t, double *, double *)
+    int64_t count_at(int, const double *, int64_t, double)
+    void prefetch(const void *)
+
 
 cdef enum:
     BLOCK = 256  # rows examined at once, without branching
+    AHEAD = 32  # rows between asking memory for one and copying it
     FLIGHT = 8  # rows that descend the tree together, to overlap their loads
 
 # Just off the middle, so that rounding cannot move a row of a regular grid across the cut.
@@ -22,41 +31,34 @@ cdef double WIDER = 1 + 1e-6
 cdef double GAP = 0.3
 cdef Py_ssize_t GAP_MIN_ROWS = 16
 
+OFF_MIDDLE, WIDER_BY = MIDDLE - 0.5, WIDER
+
+
+cdef struct Cut:
+    int32_t depth, axis
+    double value
+
 
 cdef struct Range:
-    int32_t start, stop, parent
+    int32_t start, stop, depth
+    Cut after
 
 
-cdef inline void extent(const double *x, Py_ssize_t n, double *low, double *high) noexcept nogil:
-    cdef double lo[4]
-    cdef double hi[4]
-    cdef Py_ssize_t i = 0, k
-    for k in range(4):
-        lo[k] = hi[k] = x[0]
-    while i + 4 <= n:
-        for k in range(4):
-            lo[k] = min(lo[k], x[i + k])
-            hi[k] = max(hi[k], x[i + k])
-        i += 4
-    for k in range(i, n):
-        lo[0] = min(lo[0], x[k])
-        hi[0] = max(hi[0], x[k])
-    low[0] = min(min(lo[0], lo[1]), min(lo[2], lo[3]))
-    high[0] = max(max(hi[0], hi[1]), max(hi[2], hi[3]))
+cdef struct Limits:
+    double max_width, max_mass, min_width
 
 
 cdef Py_ssize_t divide(
     double[:, ::1] columns, int32_t[::1] order, Py_ssize_t start, Py_ssize_t stop,
-    Py_ssize_t axis, double cut,
+    Py_ssize_t axis, double cut, int level,
 ) noexcept nogil:
     """Move the rows at or below `cut` to the front of the range, and return where they end."""
     cdef double *x = &columns[axis, 0]
     cdef double *column
     cdef int32_t ups[BLOCK]
     cdef int32_t downs[BLOCK]
-    cdef Py_ssize_t i, c, n, n_up = 0, n_down = 0, middle = start
-    for i in range(start, stop):
-        middle += x[i] <= cut
+    cdef Py_ssize_t i, c, n_up = 0, n_down = 0
+    cdef Py_ssize_t middle = start + count_at(level, x + start, stop - start, cut)
     cdef Py_ssize_t left = start, right = middle
     while True:
         while n_up < BLOCK and left < middle:
@@ -117,110 +119,156 @@ cdef bint has_gap(const double *x, Py_ssize_t n, double cut, double width) noexc
     return True
 
 
-def split(
-    double[:, ::1] columns,  # in, out
-    int32_t[::1] order,  # in, out
+cdef inline bint needs_cut(
+    const double[:, ::1] columns, const int32_t[::1] order, const double[::1] weights,
+    const int32_t[::1] tags, Range r, Limits limit, Cut *cut, int level,
+) noexcept nogil:
+    cdef Py_ssize_t n = r.stop - r.start, c
+    cdef double low, high, width = 0, diagonal = 0
+    if n < 2:
+        return False
+    for c in range(columns.shape[0]):
+        extent_at(level, &columns[c, r.start], n, &low, &high)
+        diagonal += (high - low) * (high - low)
+        if high - low > WIDER * width:
+            width = high - low
+            cut.depth, cut.axis, cut.value = r.depth, c, low + MIDDLE * width
+            if cut.value >= high:  # adjacent floats
+                cut.value = low
+    return diagonal > 0 and (
+        diagonal > limit.max_width * limit.max_width * WIDER
+        or (
+            limit.max_mass < INFINITY
+            and diagonal > limit.min_width * limit.min_width * WIDER
+            and (
+                is_crowded(order, weights, r, limit.max_mass * WIDER)
+                or is_crowded(order, weights, r, GAP_MIN_ROWS * WIDER)
+                and has_gap(&columns[cut.axis, r.start], n, cut.value, width)
+            )
+        )
+        or (tags is not None and is_mixed(order, tags, r))
+    )
+
+
+cdef inline void describe(
+    const double[:, ::1] columns, const int32_t[::1] order, const double[::1] weights, Range r,
+    double *centroid, double *mass, double *spread, double *reach,
+) noexcept nogil:
+    cdef Py_ssize_t i, c
+    cdef double total = 0, moment, origin, squared, farthest = 0
+    cdef bint weighted = weights is not None
+    for i in range(r.start, r.stop):
+        total += weights[order[i]] if weighted else 1
+    for c in range(columns.shape[0]):
+        origin, moment = columns[c, r.start], 0  # keeps equal rows exact
+        for i in range(r.start + 1, r.stop):
+            moment += (columns[c, i] - origin) * (weights[order[i]] if weighted else 1)
+        centroid[c] = origin + moment / total if moment else origin
+    moment = 0
+    for i in range(r.start, r.stop if r.stop - r.start > 1 else 0):
+        squared = 0
+        for c in range(columns.shape[0]):
+            squared += (columns[c, i] - centroid[c]) * (columns[c, i] - centroid[c])
+        moment += squared * (weights[order[i]] if weighted else 1)
+        farthest = max(farthest, squared)
+    mass[0], spread[0], reach[0] = total, sqrt(moment / total), sqrt(farthest)
+
+
+def room(Py_ssize_t n, Py_ssize_t d):
+    """Return how many numbers `gather` works in, for `n` rows."""
+    return (n + 8) * (d + sizeof(Range) // sizeof(double))
+
+
+def gather(
+    const double[:, ::1] points,
+    const int32_t[::1] rows,
     const double[::1] weights,
     const int32_t[::1] tags,
-    tuple task,
-    double max_width,
-    double max_mass,
-    double min_width,
-    bint once,
+    int32_t depth,
+    tuple after,
+    tuple limits,
+    int32_t[::1] cell,  # out: that of each of `rows`
+    memory,  # for work: `room(len(rows), d)` numbers
 ):
-    """Halve the range `task = (start, stop, parent)`, once or until its cells are fine enough.
+    """Halve the tile `points[rows]` until its cells are within the `limits`, and describe them.
 
-    A cell is halved while its diagonal exceeds `max_width` or its rows have different `tags`; and,
-    above `min_width` and if `max_mass` is finite, while it is heavier than that or has a gap.
-    Returns one row (position, parent's position, axis, cut) per cut.
+    The limits are (max_width, max_mass, min_width). A cell is halved while its diagonal exceeds
+    `max_width` or its rows have different `tags`; and, above `min_width` and if `max_mass` is
+    finite, while it is heavier than that or has a gap.
+
+    Returns each cell's centroid, mass, spread and reach, and the depth, axis and value of the cut
+    that follows it. The first cut has `depth`, and the last cell is followed by `after`.
     """
-    cdef Range r = Range(task[0], task[1], task[2])
-    cdef Py_ssize_t size = 2 if once else r.stop - r.start + 1
-    cdef double[:, ::1] cuts = np.empty((size, 4))
-    cdef Range *stack = <Range *> malloc(size * sizeof(Range))
-    if stack == NULL:
-        raise MemoryError
-    cdef Py_ssize_t n_cuts = 0, top = 1, c, axis, middle, n
-    cdef double low, high, width, diagonal, cut
+    cdef Py_ssize_t n = rows.shape[0], d = points.shape[1], i, c, k, top = 1, n_cells = 0
+    cdef Limits limit = Limits(limits[0], limits[1], limits[2])
+    cdef int level = search.level
+    cdef Py_ssize_t length = n | 8  # columns a power of two apart would evict each other
+    cdef double[:, ::1] columns = memory[: d * length].reshape(d, length)
+    cdef int32_t[::1] order = np.empty(n, np.int32)
+    cdef double[::1] own_weights = None if weights is None else np.empty(n)
+    cdef int32_t[::1] own_tags = None if tags is None else np.empty(n, np.int32)
+    # The cells fill it from the front, and the ranges that wait from the back.
+    cdef double[::1] rest = memory[d * length :]
+    cdef Range *ranges = <Range *> &rest[0]
+    cdef Cut cut = Cut(after[0], after[1], after[2])
+    cdef Range r = Range(0, n, depth, cut)
     with nogil:
-        stack[0] = r
-        while top and not (once and n_cuts):
+        for i in range(n):
+            order[i], k = i, rows[min(i + AHEAD, n - 1)]
+            prefetch(&points[k, 0])
+            prefetch(&points[k, d - 1])
+            for c in range(d):
+                columns[c, i] = points[rows[i], c]
+            if weights is not None:
+                own_weights[i] = weights[rows[i]]
+            if tags is not None:
+                own_tags[i] = tags[rows[i]]
+        ranges[n - 1] = r
+        while top:
+            r = ranges[n - top]
+            if not needs_cut(columns, order, own_weights, own_tags, r, limit, &cut, level):
+                ranges[n_cells] = r
+                n_cells += 1
+                top -= 1
+                continue
+            i = divide(columns, order, r.start, r.stop, cut.axis, cut.value, level)
+            ranges[n - top] = Range(i, r.stop, r.depth + 1, r.after)
+            top += 1
+            ranges[n - top] = Range(r.start, i, r.depth + 1, cut)
+
+    result = (
+        np.empty((n_cells, d)), np.empty(n_cells), np.empty(n_cells), np.empty(n_cells),
+        np.empty(n_cells, np.int32), np.empty(n_cells, np.int32), np.empty(n_cells),
+    )
+    cdef double[:, ::1] centroid = result[0]
+    cdef double[::1] mass = result[1], spread = result[2], reach = result[3], values = result[6]
+    cdef int32_t[::1] depths = result[4], axes = result[5]
+    with nogil:
+        for k in range(n_cells):
+            r = ranges[k]
+            depths[k], axes[k], values[k] = r.after.depth, r.after.axis, r.after.value
+            for i in range(r.start, r.stop):
+                cell[order[i]] = k
+            describe(columns, order, own_weights, r, &centroid[k, 0], &mass[k], &spread[k], &reach[k])
+    return result
+
+
+def link(const int32_t[::1] depth):
+    """Return the root and the children of cuts that are listed from left to right."""
+    cdef Py_ssize_t n = depth.shape[0], k, top = 0
+    result = np.empty((n, 2), np.int32)
+    cdef int32_t[:, ::1] children = result
+    cdef int32_t[::1] edge = np.empty(n, np.int32)  # the path from the root to the last cut
+    for k in range(n):
+        children[k, 0], children[k, 1] = ~k, ~(k + 1)
+        while top and depth[edge[top - 1]] > depth[k]:
             top -= 1
-            r = stack[top]
-            n = r.stop - r.start
-            if n < 2:
-                continue
-            axis = 0
-            width = diagonal = cut = 0
-            for c in range(columns.shape[0]):
-                extent(&columns[c, r.start], n, &low, &high)
-                diagonal += (high - low) * (high - low)
-                if high - low > WIDER * width:
-                    axis, width, cut = c, high - low, low + MIDDLE * (high - low)
-                    if cut >= high:  # adjacent floats
-                        cut = low
-            if diagonal == 0 or not (
-                diagonal > max_width * max_width * WIDER
-                or (
-                    max_mass < INFINITY
-                    and diagonal > min_width * min_width * WIDER
-                    and (
-                        is_crowded(order, weights, r, max_mass * WIDER)
-                        or is_crowded(order, weights, r, GAP_MIN_ROWS * WIDER)
-                        and has_gap(&columns[axis, r.start], n, cut, width)
-                    )
-                )
-                or (tags is not None and is_mixed(order, tags, r))
-            ):
-                continue
-            middle = divide(columns, order, r.start, r.stop, axis, cut)
-            cuts[n_cuts, 0], cuts[n_cuts, 1] = middle, r.parent
-            cuts[n_cuts, 2], cuts[n_cuts, 3] = axis, cut
-            n_cuts += 1
-            stack[top] = Range(middle, r.stop, middle)
-            stack[top + 1] = Range(r.start, middle, middle)
-            top += 2
-    free(stack)
-    return np.array(cuts[:n_cuts])
-
-
-def describe(
-    const double[:, ::1] columns,
-    const int32_t[::1] order,
-    const double[::1] weights,
-    const Py_ssize_t[::1] bounds,
-    Py_ssize_t first,
-    Py_ssize_t last,
-    double[:, ::1] centroid,  # out
-    double[::1] mass,  # out
-    double[::1] spread,  # out: root-mean-square distance of a cell's rows from its centroid
-    double[::1] reach,  # out: the largest such distance
-    int32_t[::1] cell_of_row,  # out
-):
-    """Describe the cells `first:last`, of which cell `k` is the range `bounds[k]:bounds[k + 1]`."""
-    cdef Py_ssize_t k, i, c, start, stop
-    cdef double total, moment, origin, squared, farthest
-    cdef bint weighted = weights is not None
-    with nogil:
-        for k in range(first, last):
-            start, stop = bounds[k], bounds[k + 1]
-            total = 0
-            for i in range(start, stop):
-                cell_of_row[order[i]] = k
-                total += weights[order[i]] if weighted else 1
-            for c in range(columns.shape[0]):
-                origin, moment = columns[c, start], 0  # keeps equal rows exact
-                for i in range(start + 1, stop):
-                    moment += (columns[c, i] - origin) * (weights[order[i]] if weighted else 1)
-                centroid[k, c] = origin + moment / total
-            moment = farthest = 0
-            for i in range(start, stop):
-                squared = 0
-                for c in range(columns.shape[0]):
-                    squared += (columns[c, i] - centroid[k, c]) * (columns[c, i] - centroid[k, c])
-                moment += squared * (weights[order[i]] if weighted else 1)
-                farthest = max(farthest, squared)
-            mass[k], spread[k], reach[k] = total, sqrt(moment / total), sqrt(farthest)
+            children[k, 0] = edge[top]
+        if top:
+            children[edge[top - 1], 1] = k
+        edge[top] = k
+        top += 1
+    return edge[0] if n else ~0, result
 
 
 def locate(

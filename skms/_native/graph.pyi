@@ -1,13 +1,38 @@
 import numpy as np
 
-def undirected(
-    index: np.ndarray, distance: np.ndarray, k: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
+Arrays = tuple[np.ndarray, ...]
+
+def mark_one_way(
+    index: np.ndarray,
+    distance: np.ndarray,
+    last_index: np.ndarray,
+    last_distance: np.ndarray,
+    part: slice,
+    one_way: np.ndarray,
+) -> None: ...
+def count_edges(index: np.ndarray, one_way: np.ndarray) -> np.ndarray: ...
+def list_edges(
+    index: np.ndarray, distance: np.ndarray, one_way: np.ndarray, part: slice, edges: Arrays
+) -> None: ...
+def weigh(
+    edges: Arrays,
+    tails: Arrays,
+    heads: Arrays,
+    rule: tuple[float, float, float, bool, float | None],
+    part: slice,
+    weights: np.ndarray,
+) -> None: ...
+def balls(
+    index: np.ndarray, distance: np.ndarray, mass: np.ndarray, part: slice, sums: np.ndarray
+) -> None: ...
+def smooth(graph: Arrays, values: np.ndarray, part: slice, smoothed: np.ndarray) -> None: ...
 def hops(
-    graph: tuple[np.ndarray, ...],
+    graph: Arrays,
     points: np.ndarray,
     index: np.ndarray,
     distance: np.ndarray,
     reach: np.ndarray,
     height: np.ndarray,
-) -> np.ndarray: ...
+    part: slice,
+    parent: np.ndarray,
+) -> None: ...

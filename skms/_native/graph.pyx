@@ -1,68 +1,150 @@
-"""Turn lists of nearest neighbours into an undirected graph, and climb it."""
+"""Turn lists of nearest neighbours into a weighted, undirected graph, and climb it.
+
+A function that takes a slice `part` of the points writes their entries of its last argument.
+"""
 
 import numpy as np
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, exp
 from libc.stdint cimport int32_t
 
 cdef double ROUNDING = 1e-6  # lengths this close are tied, so that moving the data changes nothing
+cdef double MAX_EXPONENT = 200  # keeps weights, and their products, above zero
 
 
-cdef inline bint is_listed(
-    const int32_t[:, ::1] index, const double[:, ::1] distance, Py_ssize_t k, Py_ssize_t by,
-    int32_t i, double length,
-) noexcept nogil:
-    # Lists are sorted by distance and then by index, so the last entry decides.
-    return length < distance[by, k - 1] or (length == distance[by, k - 1] and i <= index[by, k - 1])
+def mark_one_way(
+    const int32_t[:, ::1] index, const double[:, ::1] distance, const int32_t[::1] last_index,
+    const double[::1] last_distance, slice part, unsigned char[:, ::1] one_way,
+):
+    """Mark the neighbours that do not list a point back. Lists are sorted, so their last decides."""
+    cdef Py_ssize_t first = part.start, last = part.stop, i, j, r
+    with nogil:
+        for i in range(first, last):
+            for r in range(one_way.shape[1]):
+                j = index[i, r]
+                one_way[i, r] = (distance[i, r] > last_distance[j]) | (
+                    (distance[i, r] == last_distance[j]) & (i > last_index[j])
+                )
 
 
-def undirected(const int32_t[:, ::1] index, const double[:, ::1] distance, Py_ssize_t k):
-    """Return (indptr, indices, lengths) of the edges to or from each point's first k neighbours."""
-    cdef Py_ssize_t n = index.shape[0], i, r, j
-    indptr_array = np.zeros(n + 1, np.int32)
-    cdef int32_t[::1] indptr = indptr_array, end = np.empty(n, np.int32)
-    cdef unsigned char[:, ::1] one_way = np.empty((n, k), np.uint8)
+def count_edges(const int32_t[:, ::1] index, const unsigned char[:, ::1] one_way):
+    """Return the `indptr` of the edges to or from each point's first neighbours."""
+    cdef Py_ssize_t n = one_way.shape[0], k = one_way.shape[1], i, r
+    result = np.zeros(n + 1, np.int32)
+    cdef int32_t[::1] indptr = result
     with nogil:
         for i in range(n):
             for r in range(k):
-                one_way[i, r] = not is_listed(index, distance, k, index[i, r], i, distance[i, r])
                 indptr[index[i, r] + 1] += one_way[i, r]
         for i in range(n):
-            end[i] = indptr[i] + k
-            indptr[i + 1] += end[i]
-    indices_array, lengths_array = np.empty(indptr[n], np.int32), np.empty(indptr[n])
-    cdef int32_t[::1] indices = indices_array
-    cdef double[::1] lengths = lengths_array
+            indptr[i + 1] += indptr[i] + k
+    return result
+
+
+def list_edges(
+    const int32_t[:, ::1] index, const double[:, ::1] distance,
+    const unsigned char[:, ::1] one_way, slice part, edges,
+):
+    """List each point's own neighbours in (indptr, indices, lengths), then its one-way ones."""
+    cdef const int32_t[::1] indptr = edges[0]
+    cdef int32_t[::1] indices = edges[1]
+    cdef double[::1] lengths = edges[2]
+    cdef Py_ssize_t first = part.start, last = part.stop, k = one_way.shape[1], i, j, r, size
+    cdef int32_t[::1] end = np.empty(last - first, np.int32), found = np.empty(k + 1, np.int32)
     with nogil:
-        for i in range(n):
+        for i in range(first, last):
+            end[i - first] = indptr[i] + k
             for r in range(k):
-                j = index[i, r]
-                indices[indptr[i] + r], lengths[indptr[i] + r] = j, distance[i, r]
-                if one_way[i, r]:
-                    indices[end[j]], lengths[end[j]] = i, distance[i, r]
-                    end[j] += 1
-    return indptr_array, indices_array, lengths_array
+                indices[indptr[i] + r], lengths[indptr[i] + r] = index[i, r], distance[i, r]
+        for i in range(index.shape[0]):
+            size = 0
+            for r in range(k):  # without branching, which would often guess wrong
+                found[size] = r
+                size += one_way[i, r] & (<size_t> (index[i, r] - first) < <size_t> (last - first))
+            for r in range(size):
+                j = index[i, found[r]] - first
+                indices[end[j]], lengths[end[j]] = i, distance[i, found[r]]
+                end[j] += 1
+
+
+def weigh(edges, tails, heads, rule, slice part, double[::1] weights):
+    """Weigh `edges` by their lengths and by their `tails` and `heads`, each (radius, mass).
+
+    With `rule` = (sharpness, scale, faint, gaussian, width), the stretch is length² over the product
+    of the radii and scale². The weight is the masses times `faint` exp(-sharpness stretch), plus,
+    if `faint` is under 1, a Gaussian or flat kernel of (length / width)², or else of the stretch.
+    """
+    cdef const int32_t[::1] indptr = edges[0], indices = edges[1]
+    cdef const double[::1] lengths = edges[2], own_radius = tails[0], own_mass = tails[1]
+    cdef const double[::1] radius = heads[0], mass = heads[1]
+    cdef double sharpness = rule[0], scale = rule[1], faint = rule[2], width = rule[4] or 0
+    cdef bint gaussian = rule[3]
+    cdef Py_ssize_t first = part.start, last = part.stop, i, j, e
+    cdef double u, weight
+    with nogil:
+        for i in range(first, last):
+            for e in range(indptr[i], indptr[i + 1]):
+                j = indices[e]
+                u = lengths[e] * lengths[e] / (own_radius[i] * radius[j] * (scale * scale))
+                weight = faint * exp(-min(sharpness * u, MAX_EXPONENT))
+                if faint < 1:
+                    u = (lengths[e] / width) * (lengths[e] / width) if width else u
+                    weight += exp(-u / 2) if gaussian else <double> (u <= 1 + 1e-7)
+                weights[e] = weight * (own_mass[i] * mass[j])
+
+
+def balls(
+    const int32_t[:, ::1] index, const double[:, ::1] distance, const double[::1] mass, slice part,
+    double[:, ::1] sums,
+):
+    """Sum the mass of each point's neighbours, and that mass times their squared distance."""
+    cdef Py_ssize_t first = part.start, last = part.stop, i, r
+    cdef double total, moment
+    with nogil:
+        for i in range(first, last):
+            total = moment = 0
+            for r in range(index.shape[1]):
+                total += mass[index[i, r]]
+                moment += mass[index[i, r]] * distance[i, r] * distance[i, r]
+            sums[0, i], sums[1, i] = total, moment
+
+
+def smooth(graph, const double[::1] values, slice part, double[::1] smoothed):
+    """Move each value half of the way to the weighted mean of its neighbours' values."""
+    cdef const int32_t[::1] indptr = graph[0], indices = graph[1]
+    cdef const double[::1] weights = graph[2]
+    cdef Py_ssize_t first = part.start, last = part.stop, i, e
+    cdef double total, moment
+    with nogil:
+        for i in range(first, last):
+            total = moment = 0
+            for e in range(indptr[i], indptr[i + 1]):
+                total += weights[e]
+                moment += weights[e] * values[indices[e]]
+            smoothed[i] = (values[i] + moment / total) / 2 if total else values[i]
 
 
 def hops(
     graph, const double[:, ::1] points, const int32_t[:, ::1] index, const double[:, ::1] distance,
-    const double[::1] reach, const double[::1] height,
+    const double[::1] reach, const double[::1] height, slice part, Py_ssize_t[::1] parent,
 ):
-    """Return each point's higher neighbour that is nearest to its mean step; itself if it has none.
+    """Find each point's higher neighbour that is nearest to its mean step; itself if it has none.
 
     The step is that of the walk `graph`. A neighbour's squared distance may exceed the nearest
     one's by `reach` squared.
     """
     cdef const int32_t[::1] indptr = graph[0], indices = graph[1]
     cdef const double[::1] weights = graph[2]
-    cdef Py_ssize_t n = points.shape[0], d = points.shape[1], i, j, r, e, c, n_higher
+    cdef Py_ssize_t first = part.start, last = part.stop, d = points.shape[1], i, j, r, e, c
+    cdef Py_ssize_t n_higher
     cdef double limit, total, miss, best, gap
     cdef double[::1] step = np.empty(d)
     cdef int32_t[::1] higher = np.empty(index.shape[1], np.int32)
-    result = np.arange(n, dtype=np.intp)
-    cdef Py_ssize_t[::1] parent = result
     with nogil:
-        for i in range(n if index.shape[1] else 0):
+        for i in range(first, last):
+            parent[i] = i
+            if not index.shape[1]:
+                continue
             limit, n_higher = (distance[i, 0] ** 2 + reach[i] ** 2) * (1 + ROUNDING), 0
             for r in range(index.shape[1]):
                 if distance[i, r] ** 2 > limit:
@@ -89,4 +171,3 @@ def hops(
                     miss += gap * gap
                 if miss < best:
                     parent[i], best = j, miss * (1 - ROUNDING)
-    return result

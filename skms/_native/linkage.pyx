@@ -22,7 +22,7 @@ cdef enum:
 
 
 cdef struct Rule:
-    double dimension, n_particles
+    double dimension, n_particles, degree
     double base, dip, dip_floor, leak, leak_floor, contrast, luck, band, stout, share_floor
     double no_evidence, level, min_count, min_mass
 
@@ -65,7 +65,8 @@ cdef double evidence(
         span += gap * gap
     cdef double count = min(a[COUNT], b[COUNT])
     cdef double dip = max(min(a[PEAK], b[PEAK]) - border[SADDLE], 0.0) + rule.dip_floor
-    cdef double leak = border[FLUX] * sqrt(span) / min(a[MASS], b[MASS]) + rule.leak_floor
+    cdef double flux = border[FLUX] / rule.degree
+    cdef double leak = flux * sqrt(span) / min(a[MASS], b[MASS]) + rule.leak_floor
     # The square of the span in the border's radii, per particle. It is constant in a plane.
     cdef double per_radius = border[FLUX] / border[CUT] * (a[COUNT] + b[COUNT]) / (a[MASS] + b[MASS])
     cdef double slenderness = span * per_radius * per_radius / max(a[COUNT], b[COUNT])

@@ -6,7 +6,6 @@
  */
 #define LANES (2 * WIDTH)
 #define HALVES(h) for (int h = 0; h < 2; h++)
-#define LANE(v, lane) ((double *)(v))[lane]
 
 /* Transposes the queries `rows[0:count]` into `q`. Spare lanes repeat the last one. */
 TARGET static inline void NAME(load)(VEC *q, const double *queries, const int32_t *rows, int count,
@@ -65,9 +64,10 @@ TARGET static inline VEC NAME(bell)(VEC u) {
 
 /* One mean-shift step of the queries `rows[0:n]`, whose inverse bandwidths are `inverse`.
  * Writes each one's displacement, the mass under its kernel, and that mass's second moment. */
-TARGET static void NAME(shift)(const Sources *s, const double *queries, const double *inverse,
-                               const int32_t *rows, int64_t n, Scratch *scratch, double *step,
-                               double *total, double *moment) {
+TARGET static inline void NAME(shift)(const Sources *s, const double *queries,
+                                      const double *inverse, const int32_t *rows, int64_t n,
+                                      Scratch *scratch, double *step, double *total,
+                                      double *moment) {
     const int64_t d = s->d;
     VEC *q = (VEC *)scratch->work, *pull = q + 2 * d;
     const VEC zero = SPLAT(0.0), cutoff = SPLAT(s->cutoff);
@@ -137,12 +137,12 @@ TARGET static void NAME(shift)(const Sources *s, const double *queries, const do
     }
 }
 
-/* The k nearest points to the queries `rows[0:n]`, nearest first.
+/* The k nearest points to the queries `rows[0:n]`, nearest first, less the first `skip`.
  * A key is a rounded squared distance with the index in its low bits: ties that differ only by
  * rounding go to the lower index, and inserting a key needs nothing but min and max. */
-TARGET static void NAME(nearest)(const Sources *s, const double *queries, const int32_t *rows,
-                                 int64_t n, int64_t k, Scratch *scratch, int32_t *index,
-                                 double *distance) {
+TARGET static inline void NAME(nearest)(const Sources *s, const double *queries,
+                                        const int32_t *rows, int64_t n, int64_t k, int skip,
+                                        Scratch *scratch, int32_t *index, double *distance) {
     const int64_t d = s->d;
     VEC *q = (VEC *)scratch->work, *keys = q + 2 * d;
     const VEC *worst = keys + 2 * (k - 1);
@@ -185,14 +185,15 @@ TARGET static void NAME(nearest)(const Sources *s, const double *queries, const 
             }
         }
         for (int lane = 0; lane < count; lane++)
-            for (int64_t r = 0; r < k; r++) {
+            for (int64_t r = skip; r < k; r++) {
+                const int64_t to = rows[lane] * (k - skip) + r - skip;
                 int64_t bits;
                 double squared;
                 memcpy(&bits, &LANE(keys + 2 * r, lane), sizeof bits);
-                index[rows[lane] * k + r] = (int32_t)(bits & INDEX_MASK);
+                index[to] = (int32_t)(bits & INDEX_MASK);
                 bits &= ~INDEX_MASK;
                 memcpy(&squared, &bits, sizeof bits);
-                distance[rows[lane] * k + r] = squared > 2 * TINY ? sqrt(squared) : 0;
+                distance[to] = squared > 2 * TINY ? sqrt(squared) : 0;
             }
     }
 }

@@ -16,7 +16,12 @@ class Tree:
         kernel: tuple[np.ndarray, np.ndarray, np.ndarray, bool, float] | None = None,
     ) -> None: ...
     def nearest(
-        self, queries: np.ndarray, rows: np.ndarray, index: np.ndarray, distance: np.ndarray
+        self,
+        queries: np.ndarray,
+        rows: np.ndarray,
+        skip: int,
+        index: np.ndarray,
+        distance: np.ndarray,
     ) -> None: ...
     def shift(
         self,

@@ -37,14 +37,14 @@ cdef extern from "simd.h" nogil:
         double *, double *, double *,
     )
     void nearest_at(
-        int, const Sources *, const double *, const int32_t *, int64_t, int64_t, Scratch *,
+        int, const Sources *, const double *, const int32_t *, int64_t, int64_t, int, Scratch *,
         int32_t *, double *,
     )
 
 
 MAX_POINTS = 1 << INDEX_BITS
 LEVELS = ("portable", "avx2", "avx512")[: best_level() + 1]
-cdef int level = best_level()
+level = best_level()
 
 
 def use_level(name):
@@ -143,15 +143,20 @@ cdef class Tree:
         self,
         const double[:, ::1] queries,
         const int32_t[::1] rows,
+        int skip,
         int32_t[:, ::1] index,  # out
         double[:, ::1] distance,  # out
     ):
-        """Find as many nearest points to `queries[rows]` as `index` has columns."""
+        """Find as many nearest points to `queries[rows]` as `index` has columns, after `skip`."""
+        cdef int at = level
         cdef Scratch scratch
-        memory = self.allocate(&scratch, index.shape[1])
+        cdef Py_ssize_t k = skip + index.shape[1]
+        if k == skip:
+            return
+        memory = self.allocate(&scratch, k)
         with nogil:
             nearest_at(
-                level, &self.sources, &queries[0, 0], &rows[0], rows.shape[0], index.shape[1],
+                at, &self.sources, &queries[0, 0], &rows[0], rows.shape[0], k, skip,
                 &scratch, &index[0, 0], &distance[0, 0],
             )
 
@@ -172,12 +177,13 @@ cdef class Tree:
         cdef double[:, ::1] step = np.empty((n, d))
         cdef int32_t row
         cdef double moved, norm, new
+        cdef int at = level
         cdef Scratch scratch
         memory = self.allocate(&scratch, 0)
         with nogil:
             while n and n_steps < max_steps:
                 shift_at(
-                    level, &self.sources, &positions[0, 0], &inverse[0], &rows[0], n, &scratch,
+                    at, &self.sources, &positions[0, 0], &inverse[0], &rows[0], n, &scratch,
                     &step[0, 0], &total[0], &moment[0],
                 )
                 kept = 0

@@ -1,4 +1,4 @@
-/* Builds the loops of packet.h once per instruction set, and picks one at run time. */
+/* Builds the loops of scan.h and packet.h once per instruction set, and picks one at run time. */
 #include <math.h>
 #include <stdint.h>
 #include <string.h>
@@ -8,6 +8,7 @@
 #define INDEX_BITS 26 /* low bits of a squared distance that carry the point's index instead */
 #define INDEX_MASK ((INT64_C(1) << INDEX_BITS) - 1)
 #define TINY 1e-290   /* added to squared distances, so that such a key is never subnormal */
+#define LANE(v, lane) ((double *)(v))[lane]
 
 /* A node's left child follows it. `right` is 0 in a leaf. */
 typedef struct { int32_t start, stop, right, axis; double cut, min_inverse; } Node;
@@ -43,6 +44,7 @@ static inline double portable_key(double x, int64_t j) {
     memcpy(&x, &bits, sizeof bits);
     return x;
 }
+#include "scan.h"
 #include "packet.h"
 
 #if defined(__GNUC__) && defined(__x86_64__)
@@ -60,6 +62,7 @@ static inline double portable_key(double x, int64_t j) {
 #define ANY_LE(a, b) _mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LE_OQ))
 #define WHERE_LE(a, b, x) _mm256_and_pd(_mm256_cmp_pd(a, b, _CMP_LE_OQ), x)
 #define KEY(x, j) VECTOR_KEY(__m256i, x, j)
+#include "scan.h"
 #include "packet.h"
 
 #define NAME(f) f##_avx512
@@ -73,17 +76,22 @@ static inline double portable_key(double x, int64_t j) {
 #define ANY_LE(a, b) _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ)
 #define WHERE_LE(a, b, x) _mm512_maskz_mov_pd(_mm512_cmp_pd_mask(a, b, _CMP_LE_OQ), x)
 #define KEY(x, j) VECTOR_KEY(__m512i, x, j)
+#include "scan.h"
 #include "packet.h"
 
-static int best_level(void) {
+static inline int best_level(void) {
     if (__builtin_cpu_supports("avx512f")) return 2;
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 }
 #define AT_LEVEL(level, f) ((level) == 2 ? f##_avx512 : (level) == 1 ? f##_avx2 : f##_portable)
+#define prefetch __builtin_prefetch
 #else
-static int best_level(void) { return 0; }
+static inline int best_level(void) { return 0; }
 #define AT_LEVEL(level, f) f##_portable
+#define prefetch(address) ((void)(address))
 #endif
 
 #define shift_at(level, ...) AT_LEVEL(level, shift)(__VA_ARGS__)
 #define nearest_at(level, ...) AT_LEVEL(level, nearest)(__VA_ARGS__)
+#define extent_at(level, ...) AT_LEVEL(level, extent)(__VA_ARGS__)
+#define count_at(level, ...) AT_LEVEL(level, count)(__VA_ARGS__)

@@ -9,12 +9,16 @@
 `doc/method.rst` gives the reasons.
 """
 
+from functools import partial
+
 import numpy as np
 from scipy.sparse import csr_array
 
 from .._absorption import Evidence
 from .._cloud import Cloud
 from .._flow import Droplets
+from .._graph import Graph
+from .._memberships import Memberships
 from .._neighborhoods import Neighborhoods
 from ..sinks._labels import RATE
 from ._borders import Borders
@@ -33,10 +37,10 @@ def resolve(
     neighborhoods: Neighborhoods,
     droplets: Droplets,
     discover: bool,
-) -> csr_array:
-    """Return memberships of shape (n_particles, n_clusters), whose rows sum to 1.
+) -> Memberships:
+    """Return the particles' memberships.
 
-    The first columns are `evidence.names`. Any others are discovered clusters, or empty.
+    The first clusters are `evidence.names`. Any others are discovered clusters, or empty.
     """
     particles, graph = cloud.particles, neighborhoods.graph
     groups, links, borders = evidence.groups, evidence.links, Borders(graph)
@@ -53,10 +57,10 @@ def resolve(
     memberships = _memberships(terrain, borders, absorbed, evidence.free, discover)
 
     # The ends of the links now absorb as labels do.
-    ends, cluster = pin(memberships, evidence.free, links, supervision, discover)
+    ends, cluster = pin(memberships.chances(), evidence.free, links, supervision, discover)
     if not len(ends):
         return memberships
-    shape = len(group), max(memberships.shape[1], cluster.max() + 1)
+    shape = len(group), max(memberships.n_clusters, cluster.max() + 1)
     free = evidence.free.copy()
     free[ends] *= np.exp(-RATE * supervision)
     pins = csr_array((evidence.free[ends] - free[ends], (ends, cluster)), shape)
@@ -66,20 +70,27 @@ def resolve(
 
 def _memberships(
     terrain: Terrain, borders: Borders, absorbed: csr_array | None, free: np.ndarray, discover: bool
-) -> csr_array:
+) -> Memberships:
     """Return the absorbed shares, plus the free share of each particle spread over the clusters."""
     n_names = 0 if absorbed is None else absorbed.shape[1]
     cluster = terrain.group + n_names
     n_clusters = cluster.max() + 1 if discover else n_names
     if absorbed is None or not absorbed.nnz:
-        return borders.soften(borders.tighten(cluster, n_clusters), n_clusters)
+        cluster = borders.tighten(cluster, n_clusters)
+        return Memberships(
+            cluster, n_clusters, partial(_softened, terrain.graph, cluster, n_clusters)
+        )
 
     votes = Votes.of(absorbed)
     claimed = is_claimed(votes, terrain.group, borders) if discover else np.ones(len(free), bool)
     cluster[claimed] = name_particles(terrain.among(claimed), votes.among(claimed))
     chances = borders.soften(borders.tighten(cluster, n_clusters), n_clusters)
     chances.data *= free.repeat(chances.indptr[1:] - chances.indptr[:-1])
-    return chances + _widened(absorbed, chances.shape)
+    return Memberships.of(chances + _widened(absorbed, chances.shape))
+
+
+def _softened(walk: Graph, cluster: np.ndarray, n_clusters: int) -> csr_array:
+    return Borders(walk).soften(cluster, n_clusters)
 
 
 def _widened(matrix: csr_array, shape: tuple[int, int]) -> csr_array:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from .._particles import gather
+from .._particles import nearest_of
 
 # Particles searched, besides one of each part. Searches across a gap are slow, and which part is
 # nearest seldom hangs on a single particle.
@@ -28,17 +28,6 @@ def bridges(points: np.ndarray, part: np.ndarray, reached: np.ndarray) -> np.nda
         joins = csr_array((np.ones(count), part[ends[-1]].T), (count + 1, count + 1))
         part = connected_components(joins, directed=False)[1][part]
     return sample[np.concatenate(ends)]
-
-
-def nearest_of(
-    points: np.ndarray, asking: np.ndarray, others: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return which of the points `others` is nearest to each one `asking`, and how far it is."""
-    tree, number = gather(points[others].T.copy())
-    point = np.empty(len(tree), np.intp)
-    point[number] = others
-    index, distance = tree.nearest(points[asking], 1)
-    return point[index[:, 0]], distance[:, 0]
 
 
 def _nearest_foreign(points: np.ndarray, part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

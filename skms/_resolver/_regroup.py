@@ -6,9 +6,9 @@ from collections import defaultdict
 import numpy as np
 
 from .._native import forest
-from .._particles import Particles
+from .._numbering import renumber
+from .._particles import Particles, nearest_of
 from ..sinks._protocol import Groups, Links
-from ._bridges import nearest_of
 
 # These are log odds, on the scale of `Merges.strength`.
 LINK_WEIGHT = 4.0  # of one link at supervision 1: about one pair in 50 falls on the wrong side
@@ -85,4 +85,4 @@ def join(group: np.ndarray, depth: np.ndarray, links: Links, supervision: float)
     target = np.arange(group.max() + 1)
     for a, b in reversed(joins):
         target[b] = target[a]
-    return np.unique(target[group], return_inverse=True)[1]
+    return renumber(target[group])[1]

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from .._numbering import number_pairs
+
 RIVAL = 0.5  # a name with this share of the leading vote is a real contender
 
 
@@ -32,10 +34,7 @@ class Votes(NamedTuple):
 
     def tally(self, group: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the group and name of each distinct such pair, sorted, and each vote's pair."""
-        n_names = self.name.max() + 1
-        keys = group[self.particle].astype(np.int64) * n_names + self.name
-        pairs = np.unique(keys)
-        return pairs // n_names, pairs % n_names, pairs.searchsorted(keys)
+        return number_pairs(group[self.particle], self.name)
 
 
 def largest(key: np.ndarray, value: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._native import forest
 from .._neighborhoods import Neighborhoods
+from .._numbering import renumber
 from ._evidence import link
 from ._protocol import FlowState, Groups, Merges, Sink
 
@@ -48,7 +49,7 @@ class CrystallizationSink(Sink):
         self.threshold = threshold
 
     def absorb(self, state: FlowState) -> Groups:
-        """Return the crystals, the particles in their background, and the merges behind them."""
+        """Return the crystals, their background if that is noise, and the merges behind them."""
         if not (isinstance(self.threshold, Real) and np.isfinite(self.threshold)):
             raise ValueError(f"threshold must be a finite number. Got {self.threshold!r} instead.")
         near, droplets = state.neighborhoods, state.droplets
@@ -60,8 +61,9 @@ class CrystallizationSink(Sink):
         crystal = _longest_lived(merges, evidence, np.bincount(leaf).astype(float))
         if threshold := self.threshold + np.log(min(state.supervision, 1)):
             crystal = _regrained(crystal, merges, evidence, threshold)
-        crystal = np.unique(crystal, return_inverse=True)[1][leaf]
-        return Groups(crystal, _background(crystal, near), Merges(leaf, merges, -evidence))
+        crystal = renumber(crystal)[1][leaf]
+        stray = None if state.cluster_all else _background(crystal, near)
+        return Groups(crystal, stray, Merges(leaf, merges, -evidence))
 
 
 def _large_enough(droplet: np.ndarray, near: Neighborhoods) -> np.ndarray:
@@ -75,7 +77,7 @@ def _large_enough(droplet: np.ndarray, near: Neighborhoods) -> np.ndarray:
     parent = np.where(size < MIN_DROPLET, hop[peak], np.arange(len(size)))
     while (parent != (above := parent[parent])).any():
         parent = above
-    return np.unique(parent, return_inverse=True)[1][droplet]
+    return renumber(parent)[1][droplet]
 
 
 def _longest_lived(merges: np.ndarray, evidence: np.ndarray, size: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ borders of labelled and generated data; `doc/method.rst` says how.
 import numpy as np
 
 from .._native.linkage import Linkage
-from .._neighborhoods import MAX_EXPONENT, Neighborhoods
+from .._neighborhoods import Neighborhoods
 
 BASE = -4.6  # puts the largest evidence inside a Gaussian or a uniform shape just under 0
 # dip: the lower peak's log density, less the border's highest. A cluster's own range of log density
@@ -44,12 +44,12 @@ SHARPNESS = 3.2  # of the edges' Gaussian weights; wider than the walk's, as a c
 def link(near: Neighborhoods, leaf: np.ndarray, min_mass: float) -> tuple[np.ndarray, np.ndarray]:
     """Return a forest of merges over the groups `leaf`, and the evidence against each."""
     particles, density = near.particles, near.log_density
-    weights = np.exp(-np.minimum(SHARPNESS * near.stretch, MAX_EXPONENT))
-    weights *= len(leaf) / max(weights.sum(), np.finfo(float).tiny)
+    weights = near.closeness(SHARPNESS)
     cells = np.count_nonzero(particles.spread) / len(leaf)
     rule = {
         "dimension": near.dimension,
         "n_particles": len(leaf),
+        "degree": weights.sum() / len(leaf),
         "base": BASE,
         "dip": DIP,
         "dip_floor": DIP_FLOOR,

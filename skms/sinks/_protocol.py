@@ -73,7 +73,8 @@ class Groups(NamedTuple):
     group : ndarray of shape (n_particles,)
         Each particle's group, numbered from 0.
     stray : ndarray of bool, shape (n_particles,), optional
-        Particles that are in their group only for want of a better one.
+        Particles that are in their group only for want of a better one. They are noise if
+        `cluster_all` is false.
     merges : Merges, optional
         Finer and coarser candidates, which links may prefer.
     """
@@ -124,6 +125,7 @@ class FlowState:
         Each particle's plain mean-shift cluster, once the flow has settled.
     supervision : float
     min_cluster_size : float or None
+    cluster_all : bool
         The estimator's parameters.
     space : object
         The map from rows to points.
@@ -137,6 +139,7 @@ class FlowState:
     free: np.ndarray
     supervision: float
     min_cluster_size: float | None
+    cluster_all: bool
     space: Space
     log_densities: tuple[np.ndarray, ...] = ()
     labels: csr_array | None = None
