@@ -1,13 +1,11 @@
 """The weighted graph of a random walk."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from ._native import coarsen
-from ._parallel import concatenate, run_slices, share_of
 
 
 class Graph(NamedTuple):
@@ -48,16 +46,11 @@ class Graph(NamedTuple):
 
     def contract(self, group: np.ndarray, n_groups: int) -> "Graph":
         """Return the graph of the summed weights between groups, without the nodes of group -1."""
-        lists = group, *coarsen.members(group, n_groups)
-        parts = run_slices(partial(coarsen.contract, self, *lists), n_groups, share_of(n_groups))
-        counts, indices, weights = map(concatenate, zip(*parts, strict=True))
-        indptr = np.zeros(n_groups + 1, np.int32)
-        counts.cumsum(out=indptr[1:])
-        return Graph(indptr, indices, weights)
+        return Graph(*coarsen.contract(self, group, n_groups))
 
     def among(self, kept: np.ndarray) -> "Graph":
         """Return the graph of the nodes in the mask `kept`."""
         if kept.all():
             return self
         number = kept.cumsum(dtype=np.int32)
-        return self.contract(np.where(kept, number - 1, -1), int(number[-1]))
+        return self.contract(np.where(kept, number - 1, -1), number[-1])

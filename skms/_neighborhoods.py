@@ -10,7 +10,7 @@ from . import _density
 from ._graph import Graph
 from ._kernel import Kernel
 from ._native import graph as native
-from ._parallel import fill, run_slices, share_of
+from ._parallel import fill
 from ._particles import Particles
 
 SEARCHED = 4 / 3  # times n_neighbors: density needs a wider sample than the walk does
@@ -61,11 +61,10 @@ class Neighborhoods:
         near, n = (self.index, self.distance), len(self.index)
         k = min(self.kernel.n_neighbors, self.index.shape[1])
         last = (a[:, k - 1 : k].flatten() for a in near)
-        one_way = fill(native.mark_one_way, *near, *last, n=n, out=np.empty((n, k), np.uint8))
+        one_way = fill(native.mark_one_way, *near, *last, n=n, out=np.empty((n, k), np.int32))
         indptr = native.count_edges(self.index, one_way)
         edges = indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1])
-        run_slices(lambda part: native.list_edges(*near, one_way, part, edges), n, share_of(n))
-        return edges
+        return fill(native.list_edges, *near, one_way, n=n, out=edges)
 
     @cached_property
     def walk(self) -> csr_array:

@@ -137,12 +137,6 @@ def fill(kernel: Callable[..., None], *arguments: Any, n: int, out: Result) -> R
     return out
 
 
-def share_of(n: int) -> int:
-    """Return a size of slice that gives each thread one, for tasks with a cost that all repeat."""
-    crew = _crew.get()
-    return max(-(-n // (1 + crew.size)) if crew else n, NODES_PER_TASK)
-
-
 def take(values: np.ndarray, index: np.ndarray) -> np.ndarray:
     """Return `values[index]`, without NumPy's full-size copy of a 32-bit `index`."""
     result = np.empty((len(index), *values.shape[1:]), values.dtype)

@@ -199,6 +199,8 @@ def test_relaxation(near):
 def test_borders(near):
     graph, W, side = near.graph, near.walk.toarray(), sides(near)
     degree = W.sum(axis=1)
+    assert borders.any_crossing(*graph[:2], side)
+    assert not borders.any_crossing(*graph[:2], graph.components()[0])
     data, indices, indptr = borders.blur(graph, side, 3, 4, 3, 0.0)
     chances = np.zeros((len(W), 3))
     chances[np.arange(len(W)).repeat(np.diff(indptr)), indices] = data

@@ -2,6 +2,7 @@ import numpy as np
 
 _Graph = tuple[np.ndarray, np.ndarray, np.ndarray]
 
+def any_crossing(indptr: np.ndarray, indices: np.ndarray, cluster: np.ndarray) -> bool: ...
 def tighten(
     graph: _Graph,
     volume: np.ndarray,

@@ -32,6 +32,16 @@ cdef inline double leak(double cut, double volume, double sealed) noexcept nogil
     return max(cut, 0.0) / volume + sealed
 
 
+def any_crossing(const int32_t[::1] indptr, const int32_t[::1] indices, const int32_t[::1] cluster):
+    """Return whether some edge joins two clusters."""
+    cdef Py_ssize_t i, e
+    for i in range(cluster.shape[0]):
+        for e in range(indptr[i], indptr[i + 1]):
+            if cluster[indices[e]] != cluster[i]:
+                return True
+    return False
+
+
 def tighten(
     graph, const double[::1] volume, int32_t[::1] cluster, Py_ssize_t n_clusters,
     double sealed, Py_ssize_t max_sweeps,

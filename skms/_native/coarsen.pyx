@@ -78,51 +78,37 @@ def aggregate(graph, const double[::1] volume, const int32_t[::1] color):
     return result, count
 
 
-def members(const int32_t[::1] group, Py_ssize_t n_groups):
-    """Return each group's first node, and each node's next in its group; -1 at the end."""
-    result = np.full(n_groups, -1, np.int32), np.empty(group.shape[0], np.int32)
-    cdef int32_t[::1] first = result[0], following = result[1]
-    cdef Py_ssize_t i
-    with nogil:
-        for i in range(group.shape[0] - 1, -1, -1):
-            if group[i] >= 0:
-                following[i], first[group[i]] = first[group[i]], i
-    return result
-
-
-def contract(
-    graph, const int32_t[::1] group, const int32_t[::1] first, const int32_t[::1] following,
-    slice part,
-):
-    """Return the count, heads and summed weights of the edges from the groups `part` to others."""
+def contract(graph, const int32_t[::1] group, Py_ssize_t n_groups):
+    """Return the graph of the summed weights between groups. Nodes of group -1 are left out."""
     cdef const int32_t[::1] indptr = graph[0], indices = graph[1]
     cdef const double[::1] weights = graph[2]
-    cdef Py_ssize_t lowest = part.start, n = part.stop - lowest, i, e, g, h, start, end = 0
+    cdef Py_ssize_t n = group.shape[0], size = indices.shape[0], i, e, g, h, end = 0
+    starts_array, heads_array = np.zeros(n_groups + 1, np.int32), np.empty(size, np.int32)
+    sums_array = np.empty(size)
+    cdef int32_t[::1] starts = starts_array, heads = heads_array
+    cdef double[::1] sums = sums_array
+    cdef int32_t[:, ::1] work = np.empty((3, n), np.int32)
+    cdef int32_t[::1] first = work[0], following = work[1], slot = work[2]
     with nogil:
-        for i in range(group.shape[0]):
-            end += (indptr[i + 1] - indptr[i]) * (lowest <= group[i] < lowest + n)
-    result = np.empty(n, np.int32), np.empty(end + 1, np.int32), np.empty(end + 1)
-    cdef int32_t[::1] counts = result[0], heads = result[1]
-    cdef double[::1] sums = result[2]
-    # Both are shifted by one, for group -1.
-    cdef int32_t[::1] seen = np.full(first.shape[0] + 1, -1, np.int32)
-    cdef double[::1] total = np.zeros(first.shape[0] + 1)
-    with nogil:
-        end = 0
-        for g in range(lowest, lowest + n):
-            i, start = first[g], end
-            seen[0] = seen[g + 1] = g
+        first[:] = -1
+        slot[:] = -1
+        for i in range(n - 1, -1, -1):
+            if group[i] >= 0:
+                following[i], first[group[i]] = first[group[i]], i
+        for g in range(n_groups):
+            i = first[g]
             while i >= 0:
-                for e in range(indptr[i], indptr[i + 1]):  # without branching
-                    h = heads[end] = group[indices[e]]
-                    end += seen[h + 1] != g
-                    seen[h + 1] = g
-                    total[h + 1] += weights[e]
+                for e in range(indptr[i], indptr[i + 1]):
+                    h = group[indices[e]]
+                    if h == g or h < 0:
+                        continue
+                    if slot[h] < starts[g]:
+                        slot[h], heads[end], sums[end] = end, h, 0
+                        end += 1
+                    sums[slot[h]] += weights[e]
                 i = following[i]
-            for e in range(start, end):
-                sums[e], total[heads[e] + 1] = total[heads[e] + 1], 0
-            counts[g - lowest], total[g + 1] = end - start, 0
-    return result[0], result[1][:end], result[2][:end]
+            starts[g + 1] = end
+    return starts_array, heads_array[:end], sums_array[:end]
 
 
 def degrees(graph):

@@ -1,6 +1,6 @@
 """Turn lists of nearest neighbours into a weighted, undirected graph, and climb it.
 
-A function that takes a slice `part` of the points writes their entries of its last argument.
+A function that takes a slice `part` of the points writes their share of its last argument.
 """
 
 import numpy as np
@@ -14,7 +14,7 @@ cdef double MAX_EXPONENT = 200  # keeps weights, and their products, above zero
 
 def mark_one_way(
     const int32_t[:, ::1] index, const double[:, ::1] distance, const int32_t[::1] last_index,
-    const double[::1] last_distance, slice part, unsigned char[:, ::1] one_way,
+    const double[::1] last_distance, slice part, int32_t[:, ::1] one_way,
 ):
     """Mark the neighbours that do not list a point back. Lists are sorted, so their last decides."""
     cdef Py_ssize_t first = part.start, last = part.stop, i, j, r
@@ -27,8 +27,8 @@ def mark_one_way(
                 )
 
 
-def count_edges(const int32_t[:, ::1] index, const unsigned char[:, ::1] one_way):
-    """Return the `indptr` of the edges to or from each point's first neighbours."""
+def count_edges(const int32_t[:, ::1] index, int32_t[:, ::1] one_way):
+    """Return the `indptr` of the edges, and number the marks that point to each point, from 1."""
     cdef Py_ssize_t n = one_way.shape[0], k = one_way.shape[1], i, r
     result = np.zeros(n + 1, np.int32)
     cdef int32_t[::1] indptr = result
@@ -36,35 +36,28 @@ def count_edges(const int32_t[:, ::1] index, const unsigned char[:, ::1] one_way
         for i in range(n):
             for r in range(k):
                 indptr[index[i, r] + 1] += one_way[i, r]
+                one_way[i, r] *= indptr[index[i, r] + 1]
         for i in range(n):
             indptr[i + 1] += indptr[i] + k
     return result
 
 
 def list_edges(
-    const int32_t[:, ::1] index, const double[:, ::1] distance,
-    const unsigned char[:, ::1] one_way, slice part, edges,
+    const int32_t[:, ::1] index, const double[:, ::1] distance, const int32_t[:, ::1] one_way,
+    slice part, edges,
 ):
     """List each point's own neighbours in (indptr, indices, lengths), then its one-way ones."""
     cdef const int32_t[::1] indptr = edges[0]
     cdef int32_t[::1] indices = edges[1]
     cdef double[::1] lengths = edges[2]
-    cdef Py_ssize_t first = part.start, last = part.stop, k = one_way.shape[1], i, j, r, size
-    cdef int32_t[::1] end = np.empty(last - first, np.int32), found = np.empty(k + 1, np.int32)
+    cdef Py_ssize_t first = part.start, last = part.stop, k = one_way.shape[1], i, r, own, back
     with nogil:
         for i in range(first, last):
-            end[i - first] = indptr[i] + k
             for r in range(k):
-                indices[indptr[i] + r], lengths[indptr[i] + r] = index[i, r], distance[i, r]
-        for i in range(index.shape[0]):
-            size = 0
-            for r in range(k):  # without branching, which would often guess wrong
-                found[size] = r
-                size += one_way[i, r] & (<size_t> (index[i, r] - first) < <size_t> (last - first))
-            for r in range(size):
-                j = index[i, found[r]] - first
-                indices[end[j]], lengths[end[j]] = i, distance[i, found[r]]
-                end[j] += 1
+                own, back = indptr[i] + r, indptr[index[i, r]] + k + one_way[i, r] - 1
+                back = own + (back - own) * (one_way[i, r] > 0)  # a branch would often guess wrong
+                indices[back], lengths[back] = i, distance[i, r]
+                indices[own], lengths[own] = index[i, r], distance[i, r]
 
 
 def weigh(edges, tails, heads, rule, slice part, double[::1] weights):
@@ -137,7 +130,9 @@ def hops(
     cdef const double[::1] weights = graph[2]
     cdef Py_ssize_t first = part.start, last = part.stop, d = points.shape[1], i, j, r, e, c
     cdef Py_ssize_t n_higher
-    cdef double limit, total, miss, best, gap
+    cdef double limit, total, miss, odd, best, gap
+    cdef const double *x
+    cdef const double *y
     cdef double[::1] step = np.empty(d)
     cdef int32_t[::1] higher = np.empty(index.shape[1], np.int32)
     with nogil:
@@ -157,17 +152,19 @@ def hops(
                 continue
             step[:] = 0
             total, best = 0, INFINITY
+            x = &points[i, 0]
             for e in range(indptr[i], indptr[i + 1]):
-                j, gap = indices[e], weights[e]
+                y, gap = &points[indices[e], 0], weights[e]
                 total += gap
                 for c in range(d):
-                    step[c] += gap * (points[j, c] - points[i, c])
+                    step[c] += gap * (y[c] - x[c])
             for c in range(d):
                 step[c] /= total
             for r in range(n_higher):
-                j, miss = higher[r], 0
-                for c in range(d):
-                    gap = points[j, c] - points[i, c] - step[c]
-                    miss += gap * gap
+                j, y, miss, odd = higher[r], &points[higher[r], 0], 0, 0
+                for c in range(0, d - 1, 2):  # two sums hide each other's latency
+                    miss += (y[c] - x[c] - step[c]) ** 2
+                    odd += (y[c + 1] - x[c + 1] - step[c + 1]) ** 2
+                miss += odd + (d % 2) * (y[d - 1] - x[d - 1] - step[d - 1]) ** 2
                 if miss < best:
                     parent[i], best = j, miss * (1 - ROUNDING)

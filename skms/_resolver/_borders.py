@@ -1,5 +1,7 @@
 """Refine the borders between clusters, and turn them into soft memberships."""
 
+from functools import cached_property
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -20,7 +22,11 @@ class Borders:
     """
 
     def __init__(self, walk: Graph) -> None:
-        self.graph = walk._replace(weights=np.sqrt(walk.weights))
+        self.walk = walk
+
+    @cached_property
+    def graph(self) -> Graph:
+        return self.walk._replace(weights=np.sqrt(self.walk.weights))
 
     def tighten(self, cluster: np.ndarray, n_clusters: int) -> np.ndarray:
         """Move the borders to where the fewest steps cross them, for the clusters' sizes.
@@ -28,7 +34,10 @@ class Borders:
         This is what sizes the classes. Clumps move first, as they can pass where no single
         particle would gain.
         """
-        graph, volume, cluster = self.graph, self.graph.degrees(), cluster.astype(np.int32)
+        cluster = cluster.astype(np.int32)
+        if not borders.any_crossing(self.walk.indptr, self.walk.indices, cluster):
+            return cluster
+        graph, volume = self.graph, self.graph.degrees()
         clump, n_clumps = coarsen.aggregate(graph, volume, cluster)
         of_clump = np.empty(n_clumps, np.int32)
         of_clump[clump] = cluster
