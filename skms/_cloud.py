@@ -10,11 +10,11 @@ from ._bandwidth import estimate_bandwidth
 from ._kernel import Field, Kernel, Shift
 from ._neighborhoods import Neighborhoods, radius_of
 from ._parallel import take
-from ._particles import Extent, Particles, count_varying, gather, gather_some
+from ._particles import MAX_CELL_COLUMNS, Extent, Particles, count_varying, gather, gather_some
+from ._rough import roughen
 from ._space import Space
 
 MAX_EXACT_ROWS = 10_000  # up to this many distinct rows, each is a particle
-MAX_CELL_COLUMNS = 6  # in more, a cell of a few rows is as wide as a cluster
 # In bandwidths at precision 1: a cell this narrow across its diagonal is never halved for its mass,
 # and no cell is wider than a cube of this side. A Gaussian is smooth and reaches further.
 HEAVY_CELL_WIDTH = {"flat": 0.45, "gaussian": 0.7}
@@ -89,6 +89,10 @@ class Cloud:
     @cached_property
     def field(self) -> Field:
         return Field(self.particles, self.bandwidth, self.kernel, self.space.on_sphere)
+
+    @cached_property
+    def rough_field(self) -> Field | None:
+        return roughen(self.field, self.precision) if self.summarised else None
 
     def bandwidth_at(self, points: np.ndarray) -> np.ndarray:
         """Return the bandwidth of any points; that of a particle at its own position."""
@@ -195,7 +199,7 @@ def _summarise(
             return *few, False
     total_mass = len(points) if weights is None else weights.sum()
     limits = options.cell_limits(total_mass, count_varying(points), for_walk)
-    return *gather(points, weights, tags=tags, extent=extent, grid=True, **limits), True
+    return *gather(points, weights, tags=tags, extent=extent, repeats=True, **limits), True
 
 
 def _if_few_distinct(
@@ -208,7 +212,7 @@ def _if_few_distinct(
         return None
     if len(gather(sample.copy())[0]) > MAX_EXACT_ROWS:
         return None
-    distinct, of_row = gather(points, weights, grid=True)
+    distinct, of_row = gather(points, weights, repeats=True)
     if len(distinct) > MAX_EXACT_ROWS:
         return None
     particles, number = gather(distinct.positions, distinct.mass)  # as if there had been no grid

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._cloud import MAX_CELL_COLUMNS, Options
-from ._particles import Extent, gather
+from ._cloud import Options
+from ._particles import MAX_CELL_COLUMNS, Extent, gather
 from ._targets import Targets, read_targets, targets_from
 from ._validation import weight_unit
 
@@ -204,7 +204,6 @@ def _merge(summaries: list[Summary], grain: Grain) -> Summary:
             max_mass=grain.max_share * total,
             min_width=grain.min_width,
             extent=Extent(cells.spread, cells.reach),
-            grid=True,
         )
         merged[name] = Cells(particles.positions, particles.mass, particles.spread, particles.reach)
     if sum(len(cells.mass) for cells in merged.values()) > MAX_SUMMARY:

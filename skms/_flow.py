@@ -9,7 +9,9 @@ import numpy as np
 from ._cloud import Cloud
 from ._kernel import Field, Shift
 from ._numbering import renumber
+from ._parallel import take
 from ._particles import WORK_PER_TASK, Particles, gather
+from ._rough import roughen
 
 MAX_ITER, TOL = 300, 1e-3  # scikit-learn's MeanShift stops at the same
 # Walkers that fit in a box of this diagonal, in bandwidths at precision 1, go on as one. Cells are
@@ -19,6 +21,10 @@ FUSION_WIDTH_OF_CELLS = 0.25
 ROUNDING = 1e-6  # in bandwidths
 MIN_FUSION_WORK = 1 << 20  # below this many multiplications a step, fusing costs more than it saves
 MAX_TASKS_PER_ROUND = 4  # bounds a thread's uninterrupted work, for Ctrl-C
+# With this share of the walkers still moving, true steps cost no more than the first rough ones.
+# Then all walkers go on in the true density, so that each ends at a true mode.
+ROUGH_SHARE = 1 / 64
+ROUGH_STEPS = 3  # of a new row; nearly all have met a particle by then
 ABSORBED = 1e-200  # the least free share: a particle that is all absorbed still has a position
 
 
@@ -73,9 +79,10 @@ def follow(
         meets = distance <= particles.reach[cell] + meeting
         met[moving[meets]], moving = cell[meets], moving[~meets]
         n_steps = min(1 + step if meeting else max_iter, _longest_round(particles), max_iter - step)
-        shift = cloud.field.shift(ends[moving], bandwidth[moving], n_steps, tol)
+        rough = cloud.rough_field if step + n_steps <= min(ROUGH_STEPS, max_iter - 1) else None
+        shift = (rough or cloud.field).shift(ends[moving], bandwidth[moving], n_steps, tol)
         ends[moving], stranded[moving] = shift.positions, shift.total == 0
-        moving, step = moving[shift.moving], step + n_steps
+        moving, step = moving if rough else moving[shift.moving], step + n_steps
     return ends, met, stranded
 
 
@@ -98,24 +105,26 @@ def _climb(cloud: Cloud, max_iter: int, tol: float, watch: Watcher | None) -> Dr
     positions, mass, total = particles.positions.copy(), particles.mass.copy(), np.empty(n)
     walker, moving = np.arange(n), np.arange(n)
     step, next_fusion = 0, 1 if fusion else max_iter
+    field = cloud.rough_field or cloud.field
     while len(moving) and step < max_iter:
-        n_steps = (
-            1 if watch else min(next_fusion - step, max_iter - step, _longest_round(particles))
-        )
-        shift = cloud.field.shift(positions[moving], bandwidth[moving], n_steps, tol)
+        n_steps = min(next_fusion - step, max_iter - step, _longest_round(particles))
+        n_steps = 1 if watch else n_steps
+        shift = field.shift(take(positions, moving), bandwidth[moving], n_steps, tol)
         total[moving] = shift.total
         if watch:
             watch(Snapshot(step, positions, _log(total), walker))
         positions[moving] = shift.positions
         moving, step = moving[shift.moving], step + shift.n_steps
         if step == next_fusion and len(moving):
-            fused, cell = gather(positions[moving], mass[moving], max_width=fusion)
+            fused, cell = gather(take(positions, moving), mass[moving], max_width=fusion)
             survivor, successor = np.empty(len(fused), np.intp), np.arange(n)
             survivor[cell] = moving
             successor[moving] = survivor[cell]
             positions[survivor], mass[survivor] = fused.positions, fused.mass
             walker, moving = successor[walker], survivor
             next_fusion += 1 + step // 4  # paths meet early; later rounds only wait for the slow
+        if field is not cloud.field and len(moving) <= ROUGH_SHARE * n:
+            field, moving = cloud.field, np.flatnonzero(walker == np.arange(n))
     alive = np.flatnonzero(walker == np.arange(n))
     of_walker = np.empty(n, np.intp)
     of_walker[alive], modes = merge_ends(positions[alive], total[alive], bandwidth[alive])
@@ -129,7 +138,8 @@ def _blur(cloud: Cloud, max_iter: int, tol: float, watch: Watcher | None) -> Dro
     step, converged = 0, False
     while not converged and step < max_iter:
         walkers, bandwidth = field.particles, field.bandwidth
-        shift = field.shift(walkers.positions, bandwidth, tol=tol)
+        rough = roughen(field, cloud.precision) if cloud.summarised and not watch else None
+        shift = (rough or field).shift(walkers.positions, bandwidth, tol=tol)
         if watch:
             log_density = _log(shift.total) - cloud.particles.n_varying * np.log(bandwidth)
             free = watch(Snapshot(step, walkers.positions, log_density, walker, field, shift))

@@ -30,6 +30,10 @@ class Kernel:
     n_neighbors: int
 
     @property
+    def name(self) -> str:
+        return "gaussian" if self.gaussian else "flat"
+
+    @property
     def support(self) -> float:
         """How many bandwidths away the kernel ends."""
         if not self.gaussian:
@@ -56,18 +60,25 @@ class Shift(NamedTuple):
 class Field:
     """The operator T(x) = Σ K(x, s) w(s) s / Σ K(x, s) w(s) over `particles`.
 
-    K depends on dist² / (h(x) h(s)), where h(s) is the particle's `bandwidth`.
+    K depends on dist² / (h(x) h(s)), where h(s) is the particle's `bandwidth`. It ends at the
+    kernel's `support`, unless another is given.
     """
 
     def __init__(
-        self, particles: Particles, bandwidth: np.ndarray, kernel: Kernel, on_sphere: bool
+        self,
+        particles: Particles,
+        bandwidth: np.ndarray,
+        kernel: Kernel,
+        on_sphere: bool,
+        support: float | None = None,
     ) -> None:
         self.particles, self.bandwidth, self.on_sphere = particles, bandwidth, on_sphere
+        self.kernel, support = kernel, support or kernel.support
         # A flat kernel's rim cuts through a cell, and takes a share of it. The cell is treated as
         # a uniform slab of its own variance, and the ramp is linear in dist² / h².
         half_slab = particles.spread * np.sqrt(3 / particles.n_varying) / bandwidth
         edge = 1 / np.maximum(4 * half_slab, 1 / SHARP_RIM)
-        cutoff = kernel.support**2 + 1e-10 + (0 if kernel.gaussian else 2 * half_slab.max())
+        cutoff = support**2 + 1e-10 + (0 if kernel.gaussian else 2 * half_slab.max())
         weighing = particles.mass, 1 / bandwidth, edge, kernel.gaussian, cutoff
         self._tree = Tree(particles.positions, *particles.cuts, weighing)
 

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ._native import cells, search
-from ._parallel import concatenate, run, run_slices
+from ._parallel import ROWS_PER_TASK, concatenate, run, run_slices
 from ._tiles import Tile, Tiling
 
+MAX_CELL_COLUMNS = 6  # in more, a cell of a few rows is as wide as a cluster
 # A task of this many multiplications lasts a twentieth of a second if no box can be skipped. Most
 # can be, and shorter tasks would mostly wait for the GIL.
 WORK_PER_TASK = 1 << 30
@@ -83,7 +84,12 @@ class Particles:
     def locate(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the particle whose cell holds each point, and the distance to it."""
         cell, distance = np.empty(len(points), np.int32), np.empty(len(points))
-        cells.locate(points, *self.cuts, self.positions, cell, distance)
+        tree = *self.cuts, self.positions
+        run_slices(
+            lambda part: cells.locate(points[part], *tree, cell[part], distance[part]),
+            len(points),
+            ROWS_PER_TASK // 8,
+        )
         return cell, distance
 
     def coherent_order(self, points: np.ndarray) -> np.ndarray:
@@ -131,7 +137,7 @@ def gather(
     min_width: float = 0.0,
     tags: np.ndarray | None = None,
     extent: Extent | None = None,
-    grid: bool = False,
+    repeats: bool = False,
 ) -> tuple[Particles, np.ndarray]:
     """Gather rows into particles, and return these with the particle of each row.
 
@@ -148,10 +154,13 @@ def gather(
         Distinct rows with different non-negative tags never share a cell.
     extent : Extent, optional
         Added to that of the particles. It needs `weights`.
-    grid : bool
-        Whether the first cuts of much mass follow a grid, which is faster in few columns.
+    repeats : bool
+        Whether weighted rows must give the very cells that repeated rows would. The first cuts of
+        many rows then follow a grid, as they do whenever cells have a width in few columns.
     """
-    tiling, limits = Tiling(points, weights, grid), (max_width, max_mass, min_width)
+    grid = repeats or (max_width > 0 and points.shape[1] <= MAX_CELL_COLUMNS)
+    tiling = Tiling(points, weights if repeats else None, grid)
+    limits = max_width, max_mass, min_width
     room = cells.room(max(t.part.stop - t.part.start for t in tiling.tiles), points.shape[1])
     memory = defaultdict[int, np.ndarray](lambda: np.empty(room))  # fresh pages would cost a third
 

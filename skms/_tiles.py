@@ -13,7 +13,7 @@ from ._native.cells import OFF_MIDDLE, WIDER_BY
 from ._parallel import ROWS_PER_TASK, VALUES_PER_TASK, run_slices
 
 GRID_LEVELS = 14  # cuts that one pass over the rows makes; the tallies of their bins stay in cache
-TILE_MASS = 1 << 15  # this many rows of a few columns fit in a core's own cache
+TILE_MASS = 1 << 14  # this many rows of a few columns fit in a core's own cache
 MAX_TILES = 256  # about; every tile costs a call, and a stream of writes
 MAX_SHARE = 1 / 16  # a larger tile would leave threads idle, and is worth another pass
 MAX_TASKS = 64  # in one pass; each has its own tally
@@ -31,17 +31,17 @@ class Tile(NamedTuple):
 class Tiling:
     """The `tiles` of `points`, from left to right, and the row numbers in that `order`.
 
-    With `grid`, a box is halved many times without being refitted to its rows, and tiles are sized
-    by their `weights`. Without, the cuts are those that the cells would make themselves.
+    With `grid`, a box is halved many times without being refitted to its rows. Without, the cuts
+    are those that the cells would make themselves. A row counts as often as its weight says.
     """
 
     def __init__(self, points: np.ndarray, weights: np.ndarray | None, grid: bool) -> None:
         n, d = points.shape
-        self._points, self._weights = points, weights if grid else None
+        self._points, self._weights = points, weights
         self.order, self.spare, self._bins = (np.empty(n, np.int32) for _ in range(3))
         run_slices(self._number, n, VALUES_PER_TASK)
 
-        total = n if self._weights is None else self._weights.sum()
+        total = n if weights is None else weights.sum()
         self._n_levels = GRID_LEVELS if grid else 1
         self._mass = max(TILE_MASS, total / MAX_TILES) if grid else 0
         most = max(2 * TILE_MASS if grid else VALUES_PER_TASK / d, MAX_SHARE * total) * WIDER_BY

@@ -19,10 +19,10 @@ def particles_of(n, d, seed=0):
 
 
 @pytest.mark.parametrize("n", [1, 2, 1000, 200_000])
-@pytest.mark.parametrize("grid", [False, True])
-def test_equal_rows_become_one_particle(level, n, grid):
+@pytest.mark.parametrize("repeats", [False, True])
+def test_equal_rows_become_one_particle(level, n, repeats):
     X = np.random.default_rng(0).integers(0, 12, (n, 3)) * 0.1
-    particles, of_row = gather(X, grid=grid)
+    particles, of_row = gather(X, repeats=repeats)
     assert len(particles) == len(np.unique(X, axis=0))
     assert_array_equal(particles.positions[of_row], X)
     assert_array_equal(particles.mass, np.bincount(of_row))
@@ -37,14 +37,14 @@ def test_adjacent_floats_and_deep_trees_are_told_apart():
 
 
 @pytest.mark.parametrize("limits", [{"max_width": 0.5}, {"max_width": np.inf, "max_mass": 90}])
-@pytest.mark.parametrize("grid", [False, True])
+@pytest.mark.parametrize("repeats", [False, True])
 @pytest.mark.parametrize("outlier", [0, 1e9])
-def test_cells_keep_their_limits_and_moments(limits, grid, outlier):
+def test_cells_keep_their_limits_and_moments(limits, repeats, outlier):
     rng = np.random.default_rng(0)
     X, w = rng.normal(size=(150_000, 2)), rng.uniform(0.5, 2, 150_000)
     tags = np.where(rng.random(len(X)) < 0.01, rng.integers(0, 3, len(X)), -1).astype(np.int32)
     X[0] += outlier
-    particles, of_row = gather(X, w, tags=tags, grid=grid, **limits)
+    particles, of_row = gather(X, w, tags=tags, repeats=repeats, **limits)
 
     mass = np.bincount(of_row, w)
     centroid = np.column_stack([np.bincount(of_row, w * x) / mass for x in X.T])
@@ -65,11 +65,11 @@ def test_cells_keep_their_limits_and_moments(limits, grid, outlier):
     assert_allclose(found, distance, atol=1e-12)
 
 
-@pytest.mark.parametrize("grid", [False, True])
-def test_tiles_of_adjacent_floats_and_of_equal_rows(grid):
+@pytest.mark.parametrize("repeats", [False, True])
+def test_tiles_of_adjacent_floats_and_of_equal_rows(repeats):
     values = np.array([1e9, np.nextafter(1e9, 2e9), np.nextafter(1e9, 0)])
     X = values[np.random.default_rng(0).choice(3, 600_000, p=[0.8, 0.1, 0.1]), None]
-    particles, of_row = gather(X, grid=grid)
+    particles, of_row = gather(X, repeats=repeats)
     assert_array_equal(particles.positions[:, 0], np.sort(values))
     assert_array_equal(particles.positions[of_row], X)
     assert_array_equal(particles.locate(X)[0], of_row)
@@ -90,7 +90,7 @@ def test_a_grid_treats_weights_as_repeats_in_any_order():
     rng = np.random.default_rng(0)
     X, counts = rng.normal(size=(40_000, 3)), rng.integers(1, 8, 40_000)
     rows = rng.permutation(np.arange(len(X)).repeat(counts))
-    limits = {"max_width": np.inf, "max_mass": 50, "grid": True}
+    limits = {"max_width": np.inf, "max_mass": 50, "repeats": True}
     assert_array_equal(gather(X[rows], **limits)[1], gather(X, counts * 1.0, **limits)[1][rows])
 
 

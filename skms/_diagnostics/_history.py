@@ -10,8 +10,7 @@ from .._native.relax import moments
 
 
 def step_duration(cloud: Cloud, bandwidth: np.ndarray | float) -> np.ndarray:
-    kernel = "gaussian" if cloud.kernel.gaussian else "flat"
-    return theory.step_duration(bandwidth, kernel, cloud.particles.n_varying)
+    return theory.step_duration(bandwidth, cloud.kernel.name, cloud.particles.n_varying)
 
 
 def log_volume(cloud: Cloud, bandwidth: np.ndarray | float) -> np.ndarray:

@@ -21,7 +21,7 @@ cdef extern from "simd.h" nogil:
 cdef enum:
     BLOCK = 256  # rows examined at once, without branching
     AHEAD = 32  # rows between asking memory for one and copying it
-    FLIGHT = 8  # rows that descend the tree together, to overlap their loads
+    FLIGHT = 64  # rows that descend the tree together, to overlap their loads
 
 # Just off the middle, so that rounding cannot move a row of a regular grid across the cut.
 cdef double MIDDLE = 0.5 + 2.0 ** -20 / 3
@@ -283,23 +283,27 @@ def locate(
 ):
     """Find the cell whose region holds each row. A child `~k` is cell `k`."""
     cdef int32_t at[FLIGHT]
+    cdef int32_t descending[FLIGHT]
     cdef int32_t node
-    cdef Py_ssize_t first = 0, i, c, n
+    cdef Py_ssize_t first = 0, i, k, c, n, n_descending, kept
     cdef double squared, gap
-    cdef bint descending
     with nogil:
         while first < rows.shape[0]:
             n = min(<Py_ssize_t> FLIGHT, rows.shape[0] - first)
             for i in range(n):
-                at[i] = root
-            descending = root >= 0
-            while descending:
-                descending = False
-                for i in range(n):
+                at[i], descending[i] = root, i
+            n_descending = n if root >= 0 else 0
+            while n_descending:
+                kept = 0
+                for k in range(n_descending):
+                    i = descending[k]
                     node = at[i]
-                    if node >= 0:
-                        at[i] = children[node, <int> (rows[first + i, axis[node]] > cut[node])]
-                        descending = True
+                    at[i] = children[node, <int> (rows[first + i, axis[node]] > cut[node])]
+                    descending[kept] = i
+                    kept += at[i] >= 0
+                n_descending = kept
+            for i in range(n):
+                prefetch(&centroid[~at[i], 0])
             for i in range(n):
                 squared = 0
                 for c in range(rows.shape[1]):
