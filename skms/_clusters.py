@@ -15,7 +15,6 @@ from ._noise import REMOTE, absorb_small, remoteness, small_size
 from ._parallel import ROWS_PER_TASK, run_slices, take
 from ._particles import Particles, gather
 from ._sample import Sample
-from ._sink_list import checked_sinks
 from ._steering import Outcome, Steering, steer
 from .sinks import Groups
 
@@ -82,10 +81,12 @@ class Clusters:
             chances if self._stand_in is None else chances[self._stand_in], self._number
         )
 
-    @cached_property
+    @property
     def default(self) -> "Clusters":
         """The clusters that the defaults find with the same particles, labels and pairs."""
-        return crystallize(self.cloud.adaptive(), self._known)[0]
+        if self.steering.is_default and self.cloud.adaptive() is self.cloud:
+            return self
+        return self._refitted
 
     def of_rows(self, sample: Sample, of_row: np.ndarray, spelling: np.ndarray) -> np.ndarray:
         """Return the cluster of each training row, in a `spelling` that ends with that of noise."""
@@ -166,6 +167,10 @@ class Clusters:
         return csr_array(memberships.multiply(account.free[:, None])) + account.absorbed
 
     @cached_property
+    def _refitted(self) -> "Clusters":
+        return crystallize(self.cloud.adaptive(), self._known)[0]
+
+    @cached_property
     def _modes(self) -> tuple[Particles, np.ndarray]:
         """The droplets' modes as a search tree, and a particle of each."""
         modes, number = gather(self.droplets.modes)
@@ -202,7 +207,7 @@ class Clusters:
 
 def crystallize(cloud: Cloud, known: dict[str, Any]) -> tuple[Clusters, Groups]:
     """Return the clusters that the defaults find in a cloud, and the crystals behind them."""
-    steering = Steering(checked_sinks(None, []))
+    steering = Steering.default()
     outcome = steer(cloud, steering, known, nullcontext)
     assert outcome.account.groups is not None
     return Clusters(cloud, steering, outcome), outcome.account.groups[1]

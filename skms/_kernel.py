@@ -13,6 +13,7 @@ KERNELS = ("gaussian", "flat")
 GAUSSIAN_CUTOFF = 6.0  # standard deviations; the weight there is 1.5e-8
 # In a plane, a Gaussian of half a ball's radius takes the same step as the ball.
 DEVIATIONS_PER_RADIUS = 2.0
+PAST_RIM = 1 + 2e-8  # distances to neighbours are rounded, and the last must stay inside the kernel
 SHARP_RIM = 1e30  # the slope of a flat kernel's rim for a particle that is a single point
 
 
@@ -44,7 +45,7 @@ class Kernel:
         """Return the bandwidth of points whose neighbours lie within `radius`."""
         if self.width is not None:
             return np.full(len(radius), self.width)
-        return radius * (self.scale / self.support)
+        return radius * (PAST_RIM * self.scale / self.support)
 
 
 class Shift(NamedTuple):

@@ -10,6 +10,7 @@ from ._cloud import Cloud
 from ._flow import MAX_ITER, TOL, Droplets, settle
 from ._memberships import Memberships
 from ._resolver import resolve
+from ._sink_list import checked_sinks
 from .sinks._protocol import FlowState, Sink
 
 
@@ -24,6 +25,22 @@ class Steering(NamedTuple):
     cluster_all: bool = True
     max_iter: int = MAX_ITER
     tol: float = TOL
+
+    @classmethod
+    def default(cls) -> "Steering":
+        return cls(checked_sinks(None, []))
+
+    @property
+    def is_default(self) -> bool:
+        default = self.default()
+        return (
+            self[1:] == default[1:]
+            and len(self.sinks) == len(default.sinks)
+            and all(
+                type(own) is type(sink) and vars(own) == vars(sink)
+                for (_, own), (_, sink) in zip(self.sinks, default.sinks, strict=True)
+            )
+        )
 
     @property
     def has_followers(self) -> bool:

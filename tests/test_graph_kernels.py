@@ -177,9 +177,10 @@ def test_coarsening(near):
     assert_allclose(changed.matrix().toarray(), expected * np.where(side[:, None] == side, 1, 0.5))
 
 
-def test_relaxation(near):
+@pytest.mark.parametrize("n_columns", [4, 8, 12])
+def test_relaxation(near, n_columns):
     graph, W, rng = near.graph, near.walk.toarray(), np.random.default_rng(0)
-    degree, side, (B, U) = W.sum(axis=1), sides(near), rng.random((2, len(W), 8))
+    degree, side, (B, U) = W.sum(axis=1), sides(near), rng.random((2, len(W), n_columns))
     A = np.diag(degree + 0.1) - W
     assert_allclose(relax.outflow(graph, degree + 0.1, U), A @ U)
     assert_allclose(relax.step(graph, degree, U), W @ U / degree[:, None])

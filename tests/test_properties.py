@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
 
-from skms import SupervisedMeanShift
+from skms import DataSharpening, SupervisedMeanShift
 from skms._native import search
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -71,6 +71,13 @@ def test_scale(p, factor):
     h, factor = p.model.bandwidth, 2 ** np.log2(factor).round() if p.tied else factor
     h = h * factor if isinstance(h, float) else h
     assert_array_equal(p.labels(p.X * factor, bandwidth=h), p.labels())
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "flat"])
+def test_an_adaptive_kernel_keeps_its_last_neighbor_at_any_scale(kernel):
+    X = np.random.default_rng(0).normal(size=(2000, 2))
+    model = DataSharpening(kernel=kernel)
+    assert_allclose(model.fit_transform(0.3 * X) / 0.3, model.fit_transform(X), atol=1e-7)
 
 
 @given(problems())

@@ -3,6 +3,7 @@ import numpy as np
 _Graph = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 LANES: int
+MAX_COLUMNS: int
 
 def sweep(
     graph: _Graph, diagonal: np.ndarray, B: np.ndarray, U: np.ndarray, back: bool

@@ -1,13 +1,15 @@
 """Share out the connected parts of a graph in which several names compete."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import TypeVar
 
 import numpy as np
 
 from .._graph import Graph
 from .._native import relax
-from .._parallel import run_slices
+from .._numbering import renumber
+from .._parallel import run
 from ._multigrid import Multigrid, build_levels
 from ._votes import Votes
 
@@ -25,7 +27,7 @@ MIN_SUPPORT = 1e-3  # keeps every vote's weight positive
 LEVEL, PROBE_LEVEL, N_ITERATIONS = 1, 2, 2
 N_SMOOTHINGS = 2  # plain steps of the walk, which flatten the peak around each vote
 FLAT = 1e-6  # chances that vary by less than this share of their mean are constant
-COLUMNS_PER_TASK = 3 * relax.LANES  # bounds the memory at any number of names
+TASKS_AT_ONCE = 16  # bounds the memory at any number of names
 
 
 class Contest:
@@ -62,41 +64,46 @@ class Contest:
             score, column = relax.highest_score(U, self.mass, self.part, n_parts, FLAT)
             return score, column + start
 
-        (top, winner), *others = self._walk(DRAIN * share, LEVEL, best)
-        for score, column in others:
+        found = self._walk(DRAIN * share, LEVEL, best)
+        top, winner = next(found)
+        for score, column in found:
             top, winner = np.maximum(top, score), np.where(score > top, column, winner)
         return self.names[self.first_entrant[self.part] + winner]
 
     def _support(self) -> np.ndarray:
         """Return each vote's chance of absorption, as a share of the leading name's at its node."""
-        particle = self.votes.particle
+        particle, own = self.votes.particle, np.empty(len(self.column))
+        voters, voter = renumber(particle)
 
-        def at_votes(U: np.ndarray, start: int) -> tuple[np.ndarray, np.ndarray]:
-            own, inside = np.zeros(len(particle)), self._in_task(start)
+        def highest(U: np.ndarray, start: int) -> np.ndarray:
+            inside = self._in_task(start)
             own[inside] = U[particle[inside], self.column[inside] - start]
-            return own, U[particle].max(axis=1)
+            return reduce(np.maximum, U[voters].T)  # NumPy's max is slow along short rows
 
-        own, top = zip(*self._walk(PROBE * self.votes.share, PROBE_LEVEL, at_votes), strict=True)
-        return np.maximum(sum(own) / np.max(top, axis=0).clip(np.finfo(float).tiny), MIN_SUPPORT)
+        top = reduce(np.maximum, self._walk(PROBE * self.votes.share, PROBE_LEVEL, highest))
+        return np.maximum(own / top.clip(np.finfo(float).tiny)[voter], MIN_SUPPORT)
 
     def _walk(
         self, rate: np.ndarray, level: int, read: Callable[[np.ndarray, int], Result]
-    ) -> list[Result]:
-        """Absorb at each vote's `rate`. Return `read(chances, first column)` for each task."""
+    ) -> Iterator[Result]:
+        """Absorb at each vote's `rate`. Yield `read(chances, first column)` for each task."""
         graph, degree, _ = self.levels[0]
         particle, drain = self.votes.particle, rate * self.unit
         solver = Multigrid(self.levels, np.bincount(particle, drain, graph.n_nodes))
+        n_columns = -(-(self.column.max() + 1) // relax.LANES) * relax.LANES
 
-        def solve(task: slice) -> Result:
-            inside = self._in_task(task.start)
-            B = np.zeros((graph.n_nodes, -((task.start - task.stop) // relax.LANES) * relax.LANES))
-            B[particle[inside], self.column[inside] - task.start] = drain[inside]
+        def solve(start: int) -> Result:
+            inside = self._in_task(start)
+            B = np.zeros((graph.n_nodes, min(n_columns - start, relax.MAX_COLUMNS)))
+            B[particle[inside], self.column[inside] - start] = drain[inside]
             U = solver.solve(B, level, N_ITERATIONS)
             for _ in range(N_SMOOTHINGS):
                 U = relax.step(graph, degree, U)
-            return read(U, task.start)
+            return read(U, start)
 
-        return run_slices(solve, self.column.max() + 1, COLUMNS_PER_TASK)
+        starts = range(0, n_columns, relax.MAX_COLUMNS)
+        for first in range(0, len(starts), TASKS_AT_ONCE):
+            yield from run(solve, starts[first : first + TASKS_AT_ONCE])
 
     def _in_task(self, start: int) -> np.ndarray:
-        return (self.column >= start) & (self.column < start + COLUMNS_PER_TASK)
+        return np.flatnonzero((self.column >= start) & (self.column < start + relax.MAX_COLUMNS))

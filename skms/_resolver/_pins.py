@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
+from .._memberships import likeliest
 from ..sinks._protocol import Links
 from ._regroup import LINK_WEIGHT
 
@@ -61,9 +62,9 @@ class _Chooser:
 
     def choose(self, absorbed: np.ndarray) -> np.ndarray:
         """Return each unit's cluster."""
-        choice = self.wishes.argmax(axis=1)
-        sure = self.wishes.max(axis=1).toarray().tolist()
-        heap = sorted((-ABSORBED * int(absorbed[u]), -sure[u], u) for u in self.rivals)
+        choice, urgency = likeliest(self.wishes), (-ABSORBED * absorbed).tolist()
+        sure = np.maximum.reduceat(self.wishes.data, self.wishes.indptr[:-1]).tolist()
+        heap = sorted((urgency[u], -sure[u], u) for u in self.rivals)
         taken: dict[int, set[int]] = {unit: set() for unit in self.rivals}
         while heap:
             unit = heapq.heappop(heap)[-1]

@@ -5,18 +5,22 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
 from sklearn.utils import check_array
 
+from .._particles import gather
 from .._validation import check_number
 from ._protocol import FlowState, Rates, Sink
 
 REACH = 3.0  # radii; a point takes nothing from further away, where its bell is under 1.2%
+MAX_PLACES = 8  # that one particle feeds in a step, so that the cost does not grow with the points
 
 
 class PointSink(Sink):
     """Absorb the particles that pass near known points.
 
-    A point that no particle comes near keeps its name, as an empty cluster.
+    In each step a particle feeds its 8 nearest distinct points. A point that no particle comes near
+    keeps its name, as an empty cluster.
 
     Parameters
     ----------
@@ -60,12 +64,16 @@ class PointSink(Sink):
             raise ValueError(
                 f"points has {points.shape[1]} columns, but X has {state.positions.shape[1]}."
             )
-        lengths = state.lengths_to(points)
+        places, place = gather(state.space.embed(points))
+        index, lengths = places.nearest(state.points, MAX_PLACES)
         if self.radius is None:
             radii = lengths / state.bandwidth[:, None]
         else:
             radii = lengths / state.space.to_length(check_number(self.radius, "radius"))
-        rate = np.where(radii <= REACH, self.rate * np.exp(-(radii**2) / 2), 0)
+        near = radii <= REACH
+        rates = self.rate * np.exp(-(radii[near] ** 2) / 2), index[near]
+        rate = csr_array((*rates, np.r_[0, near.sum(axis=1).cumsum()]), (len(near), len(places)))
+        rate = rate[:, place]
         return Rates(rate, range(len(points)) if self.names is None else self.names, points)
 
 
