@@ -3,12 +3,14 @@
 python scaling.py [rows] [cores] [predict] [columns] [calls] [interrupt]
 """
 
+import multiprocessing
 import os
 import signal
 import sys
 import threading
 import tracemalloc
 import warnings
+from contextlib import contextmanager
 from functools import partial
 from time import perf_counter
 
@@ -19,7 +21,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from skms import AntiDiffusionDiagnostics, SupervisedMeanShift, pair_constraints
 from skms.sinks import PointSink
-from timing import best_time
+from timing import best_time, in_turns
 
 
 def blobs(n, d, k=30):
@@ -27,8 +29,11 @@ def blobs(n, d, k=30):
 
 
 def models(d):
-    plain = SupervisedMeanShift(1.5 * d**0.5, kernel="flat", supervision=0)
-    return {"default": SupervisedMeanShift(), "classic": plain}.items()
+    return [
+        ("default", SupervisedMeanShift()),
+        ("flat", SupervisedMeanShift(1.5 * d**0.5, kernel="flat", supervision=0)),
+        ("Gaussian", SupervisedMeanShift(0.5 * d**0.5, supervision=0)),
+    ]
 
 
 def peak_megabytes(call):
@@ -52,14 +57,41 @@ def rows():
 
 
 def cores():
-    for n, d in (10**7, 2), (10**7, 6), (100_000, 50):
+    """Two threads against one; and the machine's own gain, on two one-thread fits side by side."""
+    for n, d in (10**6, 2), (10**7, 2), (10**7, 6), (100_000, 50), (30_000, 400):
         X = blobs(n, d)[0]
-        for name, model in models(d):
+        for name, model in models(d)[:2]:
             one, two = (clone(model).set_params(n_jobs=n_jobs) for n_jobs in (1, 2))
-            gain = best_time(partial(one.fit, X)) / best_time(partial(two.fit, X))
+            fits = partial(one.fit, X), partial(two.fit, X)
+            with twin(fits[0]) as side_by_side:
+                alone, threaded, both = in_turns([*fits, side_by_side], 7).T
             print(
-                f"{name}, {n}x{d}: {gain:.2f}x, same labels: {(one.labels_ == two.labels_).all()}"
+                f"{name}, {n}x{d}: {np.median(alone):.2f} s on one core;",
+                f"two gain {np.median(alone / threaded):.2f},",
+                f"the machine {np.median(2 * alone / both):.2f};",
+                f"same labels: {(one.labels_ == two.labels_).all()}",
+                flush=True,
             )
+
+
+@contextmanager
+def twin(call):
+    """Yield a function that runs `call` here and in a forked process at once."""
+    barrier = multiprocessing.Barrier(2)
+
+    def run():
+        barrier.wait()
+        call()
+        barrier.wait()
+
+    def serve():
+        while True:
+            run()
+
+    other = multiprocessing.get_context("fork").Process(target=serve, daemon=True)
+    other.start()
+    yield run
+    other.terminate()
 
 
 def predict():
