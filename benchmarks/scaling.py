@@ -1,6 +1,6 @@
 """How time and memory grow with rows, columns and cores, on generated blobs.
 
-python scaling.py [rows] [cores] [predict] [columns] [calls] [interrupt]
+python scaling.py [rows] [cores] [predict] [noise] [columns] [calls] [interrupt]
 """
 
 import multiprocessing
@@ -17,11 +17,14 @@ from time import perf_counter
 import numpy as np
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 
-from skms import AntiDiffusionDiagnostics, SupervisedMeanShift, pair_constraints
+from skms import AntiDiffusionDiagnostics, PartialLabelKFold, SupervisedMeanShift, pair_constraints
 from skms.sinks import PointSink
 from timing import best_time, in_turns
+
+GRID = {"bandwidth_scale": [0.7, 1.4], "supervision": [0.5, 2]}
 
 
 def blobs(n, d, k=30):
@@ -108,6 +111,13 @@ def predict():
             print(f"{name}, one row against 1e4x{d}: {one * 1e6:.0f} µs")
 
 
+def noise():
+    """The worst case of a fixed bandwidth: no clusters, so that few paths ever meet."""
+    X, model = np.random.default_rng(0).uniform(0, 20, (10**6, 6)), models(6)[1][1]
+    times = [best_time(partial(model.fit, X[: 10**power])) for power in (4, 5, 6)]
+    print(f"flat, uniform in 6 columns, 1e4 to 1e6 rows: {np.round(times, 2)} s")
+
+
 def columns():
     from fast_hdbscan import HDBSCAN
 
@@ -120,16 +130,12 @@ def columns():
 def calls():
     """Time each public call and option, to find the worst gap."""
     for n, d, k in (300_000, 3, 10), (100_000, 2, 1000), (10_000, 50, 10), (10_000, 400, 10):
-        X, truth = make_blobs(
-            2 * n,
-            d,
-            centers=k,
-            center_box=(-3 * k**0.5, 3 * k**0.5 * (1 + k / 100)),
-            random_state=2,
-        )
+        box = 0, 6 * k ** (1 / d)  # so that neighbouring blobs touch in few columns
+        X, truth = make_blobs(2 * n, d, centers=k, center_box=box, random_state=2)
         (X, new), truth = np.split(X, 2), truth[:n]
         y = np.where(np.arange(n) < 5 * k, truth, -1)
         pairs = np.random.default_rng(0).integers(0, n, (20 * k, 2))
+        pairs = pairs[pairs[:, 0] != pairs[:, 1]]
         same = truth[pairs[:, 0]] == truth[pairs[:, 1]]
         constraints = pair_constraints(n, pairs[same], pairs[~same])
         model, diagnostics = SupervisedMeanShift().fit(X), AntiDiffusionDiagnostics().fit(X)
@@ -158,10 +164,11 @@ def calls():
             "diagnostics": partial(clone(diagnostics).fit, X),
             "transform": partial(diagnostics.transform, new),
             "report": partial(diagnostics.report, model.labels_),
+            "search": partial(GridSearchCV(model, GRID, cv=PartialLabelKFold(3)).fit, X, y),
         }
         print(f"{n}x{d}, {k} classes:", end=" ")
         for name, call in timed.items():
-            print(f"{name} {best_time(call):.2f}", end="; ", flush=True)
+            print(f"{name} {best_time(call):.3f}", end="; ", flush=True)
         print()
 
 
@@ -179,6 +186,6 @@ def interrupt():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for part in rows, cores, predict, columns, calls, interrupt:
+    for part in rows, cores, predict, noise, columns, calls, interrupt:
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part()

@@ -20,6 +20,7 @@ import mlpack
 import numpy as np
 from skimage import color, data
 from sklearn import cluster, datasets, neighbors, semi_supervised
+from sklearn.utils import check_array
 
 import battery
 import skms
@@ -134,8 +135,10 @@ def run(job, X, truth):
     times = {peer: best_time(call) for peer, call in peers(kind, X, y, h).items()}
     seconds = best_time(lambda: ours(kind, X, y, h))
     line = f"{job:20} {X.shape[0]:>8}x{X.shape[1]:<3} "
-    line += "  ".join(f"{peer} {t:.4f}s" for peer, t in times.items())
-    line += f"  skms {seconds:.4f}s = {min(times.values()) / seconds:.1f}x"
+    line += "  ".join(f"{peer} {t:.5f}s" for peer, t in times.items())
+    line += f"  skms {seconds:.5f}s = {min(times.values()) / seconds:.1f}x"
+    if name == "iris":
+        line += f"  ten check_array {best_time(lambda: [check_array(X) for _ in range(10)]):.5f}s"
     if kind == "classic":
         line += f"  exact {exact_share(X, h, ours(kind, X, y, h)):.0%}"
     print(line, flush=True)

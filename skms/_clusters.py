@@ -8,12 +8,11 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from ._cloud import Cloud
-from ._flow import follow
 from ._memberships import Memberships, likeliest, renumbered
 from ._native.relax import moments
 from ._noise import REMOTE, absorb_small, remoteness, small_size
 from ._parallel import ROWS_PER_TASK, run_slices, take
-from ._particles import Particles, gather
+from ._paths import Paths
 from ._sample import Sample
 from ._steering import Outcome, Steering, steer
 from .sinks import Groups
@@ -49,9 +48,9 @@ class Clusters:
             droplets.of_particle, len(droplets.modes)
         )
         # Only a plain flow in a fixed density can be followed exactly from a new row.
-        self._follows = (
-            outcome.memberships is None and cloud.kernel.width is not None and not steering.blurring
-        )
+        self._paths = None
+        if outcome.memberships is None and cloud.kernel.width is not None and not steering.blurring:
+            self._paths = Paths(cloud, droplets, steering.max_iter, steering.tol)
 
         best, self._chances, self._stand_in = found.best, found.chances, None
         size = np.bincount(best, mass, found.n_clusters)
@@ -134,12 +133,8 @@ class Clusters:
     def _enter(self, points: np.ndarray) -> tuple[csr_array, np.ndarray]:
         """Return the memberships of points that are not particles, and which are noise."""
         cloud, steering = self.cloud, self.steering
-        if self._follows:
-            ends, nearest, stranded = follow(cloud, points, steering.max_iter, steering.tol)
-            modes, particle_of_mode = self._modes
-            alone = nearest < 0
-            nearest[alone] = particle_of_mode[modes.nearest(ends[alone], 1)[0][:, 0]]
-            nearest[stranded] = cloud.particles.nearest(points[stranded], 1)[0][:, 0]
+        if self._paths:
+            nearest, stranded = self._paths.follow(points)
             noise = stranded | (self.of_particle[nearest] == NOISE)
             return self.memberships[nearest], noise & (not steering.cluster_all)
 
@@ -170,17 +165,9 @@ class Clusters:
     def _refitted(self) -> "Clusters":
         return crystallize(self.cloud.adaptive(), self._known)[0]
 
-    @cached_property
-    def _modes(self) -> tuple[Particles, np.ndarray]:
-        """The droplets' modes as a search tree, and a particle of each."""
-        modes, number = gather(self.droplets.modes)
-        particle = np.empty(len(modes), np.intp)
-        particle[number[self.droplets.of_particle]] = np.arange(len(self.of_particle))
-        return modes, particle
-
     def _strays(self, outcome: Outcome) -> np.ndarray:
         """Return the particles that are far from the rest or background, and that no sink took."""
-        if self._follows:
+        if self._paths:
             return np.zeros(len(self.cloud.particles), bool)
         account, near = outcome.account, self.cloud.neighborhoods
         stray = remoteness(self.cloud, near.index, near.distance) > REMOTE

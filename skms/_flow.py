@@ -1,6 +1,6 @@
 """Move the particles uphill until they settle into droplets."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -24,7 +24,6 @@ MAX_TASKS_PER_ROUND = 4  # bounds a thread's uninterrupted work, for Ctrl-C
 # With this share of the walkers still moving, true steps cost no more than the first rough ones.
 # Then all walkers go on in the true density, so that each ends at a true mode.
 ROUGH_SHARE = 1 / 64
-ROUGH_STEPS = 3  # of a new row; nearly all have met a particle by then
 ABSORBED = 1e-200  # the least free share: a particle that is all absorbed still has a position
 
 
@@ -50,6 +49,7 @@ class Droplets(NamedTuple):
     modes: np.ndarray  # (n_droplets, d)
     n_steps: int
     converged: bool
+    trail: Sequence[tuple[np.ndarray, np.ndarray]] = ()  # where paths met, and a particle of each
 
 
 def settle(
@@ -61,29 +61,6 @@ def settle(
     if cloud.kernel.width is None:
         return _hop(cloud, max_iter, watch)
     return _climb(cloud, max_iter, tol, watch)
-
-
-def follow(
-    cloud: Cloud, points: np.ndarray, max_iter: int, tol: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Move points in a fixed density, each on its own, until they settle or meet a particle.
-
-    Returns where they stopped, the particle met there or -1, and which have no mass in reach.
-    """
-    particles, n = cloud.particles, len(points)
-    ends, bandwidth = points.copy(), cloud.bandwidth_at(points)
-    met, stranded = np.full(n, -1), np.zeros(n, bool)
-    moving, step, meeting = particles.coherent_order(points), 0, _fusion_width(cloud)
-    while len(moving) and step < max_iter:
-        cell, distance = particles.locate(ends[moving])
-        meets = distance <= particles.reach[cell] + meeting
-        met[moving[meets]], moving = cell[meets], moving[~meets]
-        n_steps = min(1 + step if meeting else max_iter, _longest_round(particles), max_iter - step)
-        rough = cloud.rough_field if step + n_steps <= min(ROUGH_STEPS, max_iter - 1) else None
-        shift = (rough or cloud.field).shift(ends[moving], bandwidth[moving], n_steps, tol)
-        ends[moving], stranded[moving] = shift.positions, shift.total == 0
-        moving, step = moving if rough else moving[shift.moving], step + n_steps
-    return ends, met, stranded
 
 
 def _hop(cloud: Cloud, max_iter: int, watch: Watcher | None) -> Droplets:
@@ -101,13 +78,13 @@ def _hop(cloud: Cloud, max_iter: int, watch: Watcher | None) -> Droplets:
 
 def _climb(cloud: Cloud, max_iter: int, tol: float, watch: Watcher | None) -> Droplets:
     particles, bandwidth = cloud.particles, cloud.bandwidth
-    n, fusion = len(particles), _fusion_width(cloud)
+    n, fusion = len(particles), fusion_width(cloud)
     positions, mass, total = particles.positions.copy(), particles.mass.copy(), np.empty(n)
     walker, moving = np.arange(n), np.arange(n)
     step, next_fusion = 0, 1 if fusion else max_iter
-    field = cloud.rough_field or cloud.field
+    field, trail = cloud.rough_field or cloud.field, []
     while len(moving) and step < max_iter:
-        n_steps = min(next_fusion - step, max_iter - step, _longest_round(particles))
+        n_steps = min(next_fusion - step, max_iter - step, longest_round(particles))
         n_steps = 1 if watch else n_steps
         shift = field.shift(take(positions, moving), bandwidth[moving], n_steps, tol)
         total[moving] = shift.total
@@ -121,6 +98,9 @@ def _climb(cloud: Cloud, max_iter: int, tol: float, watch: Watcher | None) -> Dr
             survivor[cell] = moving
             successor[moving] = survivor[cell]
             positions[survivor], mass[survivor] = fused.positions, fused.mass
+            if len(fused) < len(moving) and not cloud.summarised:  # cells catch new rows anyway
+                joined = np.bincount(cell) > 1
+                trail.append((fused.positions[joined], survivor[joined]))
             walker, moving = successor[walker], survivor
             next_fusion += 1 + step // 4  # paths meet early; later rounds only wait for the slow
         if field is not cloud.field and len(moving) <= ROUGH_SHARE * n:
@@ -128,13 +108,13 @@ def _climb(cloud: Cloud, max_iter: int, tol: float, watch: Watcher | None) -> Dr
     alive = np.flatnonzero(walker == np.arange(n))
     of_walker = np.empty(n, np.intp)
     of_walker[alive], modes = merge_ends(positions[alive], total[alive], bandwidth[alive])
-    return Droplets(of_walker[walker], modes, step, not len(moving))
+    return Droplets(of_walker[walker], modes, step, not len(moving), trail)
 
 
 def _blur(cloud: Cloud, max_iter: int, tol: float, watch: Watcher | None) -> Droplets:
     field, walker = cloud.field, np.arange(len(cloud.particles))
     # The density moves too, so errors add up. Walkers that differ by rounding alone always fuse.
-    fusion = max(_fusion_width(cloud) / 2, ROUNDING * cloud.bandwidth.min())
+    fusion = max(fusion_width(cloud) / 2, ROUNDING * cloud.bandwidth.min())
     step, converged = 0, False
     while not converged and step < max_iter:
         walkers, bandwidth = field.particles, field.bandwidth
@@ -186,7 +166,8 @@ def merge_ends(
     return owner[cell], modes.positions
 
 
-def _fusion_width(cloud: Cloud) -> float:
+def fusion_width(cloud: Cloud) -> float:
+    """Return how near paths must come to go on as one; 0 if they never do."""
     particles = cloud.particles
     if len(particles) * particles.positions.size < MIN_FUSION_WORK:
         return 0.0
@@ -194,7 +175,8 @@ def _fusion_width(cloud: Cloud) -> float:
     return width * cloud.bandwidth.min() / cloud.precision
 
 
-def _longest_round(particles: Particles) -> int:
+def longest_round(particles: Particles) -> int:
+    """Return the most steps that one task may take."""
     work = particles.queries_per_task(len(particles)) * particles.positions.size
     return max(MAX_TASKS_PER_ROUND * WORK_PER_TASK // work, 1)
 

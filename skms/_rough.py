@@ -49,6 +49,6 @@ def _field_of(cells: Particles, cell: np.ndarray, fine: Field) -> Field:
     growth = np.ones(len(cells))
     if kernel.gaussian:  # a round Gaussian cell pulls exactly as a point under a wider kernel does
         growth += variance / (d * kernel.width**2)
-    mass = mass * growth ** (-d / 2 - 1)
-    cells = replace(cells, positions=positions, mass=mass, spread=np.sqrt(variance + inner))
+    pull = mass * growth ** (-d / 2 - 1)
+    cells = replace(cells, positions=positions, mass=pull, spread=np.sqrt(variance + inner))
     return Field(cells, kernel.width * growth, kernel, fine.on_sphere, min(kernel.support, CUTOFF))

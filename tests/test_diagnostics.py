@@ -138,3 +138,10 @@ def test_displays(n_columns, bandwidth):
     display.figure_.draw_without_rendering()
     with pytest.raises(TypeError, match="fitted SupervisedMeanShift"):
         plot.FlowDisplay.from_estimator(KMeans())
+
+
+def test_a_report_keeps_the_weights_that_were_fitted(three_blobs):
+    (X, truth), weights = three_blobs, np.full(300, 2.0)
+    model = AntiDiffusionDiagnostics().fit(X, sample_weight=weights)
+    weights[:] = 7
+    assert_allclose(model.report(truth)["size"], 200)

@@ -54,6 +54,18 @@ def test_a_workers_share_of_the_cores_is_respected(monkeypatch):
         }
 
 
+def test_the_first_failing_task_is_reported_and_tasks_may_nest():
+    def task(k):
+        if k >= 40:
+            raise ValueError(k)
+        return sum(_parallel.run(abs, [k, -k]))
+
+    with _parallel.threads(3):
+        with pytest.raises(ValueError, match="40"):
+            _parallel.run(task, range(100))
+        assert _parallel.run(task, range(40)) == list(range(0, 80, 2))
+
+
 @pytest.fixture
 def interruptible():
     """A background job ignores SIGINT, and Hypothesis's collector hook can swallow it."""

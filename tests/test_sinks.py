@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_iris, make_blobs
 
 from reference import same_partition
 from skms import SupervisedMeanShift
@@ -104,6 +104,13 @@ def test_points_name_clusters_and_an_idle_point_keeps_its_name(three_blobs):
     assert_array_equal(model.discovered_, ["cluster_0"])
     assert model.absorbed_mass_["places"] == pytest.approx(200)
     assert model.absorbed_mass_["crystals"] == pytest.approx(100)
+
+
+def test_many_points_each_take_the_rows_around_them():
+    centers = 10.0 * np.indices((7, 7)).reshape(2, -1).T
+    X, truth = make_blobs(3000, centers=centers, cluster_std=0.5, random_state=0)
+    sink = PointSink(np.r_[centers, centers[:3]], [*range(49), 0, 1, 2], radius=3)
+    assert_array_equal(SupervisedMeanShift(sinks=[("places", sink)]).fit_predict(X), truth)
 
 
 def test_sinks_and_labels_share_names(three_blobs):

@@ -59,6 +59,13 @@ def test_the_unlabelled_score_peaks_inside_the_grid():
     assert 0 < np.argmax([model.score(X) for model in models]) < 6
 
 
+@pytest.mark.parametrize("change", [{"crystals__threshold": -8}, {"supervision": 0}])
+def test_only_the_default_fit_is_its_own_yardstick(change):
+    X, _ = make_moons(600, noise=0.06, random_state=0)
+    pieces = SupervisedMeanShift().set_params(**change).fit(X)
+    assert pieces.score(X) < 0.6 < 0.8 < SupervisedMeanShift().fit(X).score(X)
+
+
 def test_the_score_of_labels(three_blobs):
     X, truth = three_blobs
     y = np.where(np.isin(np.arange(300), [0, 100]), truth, -1)
