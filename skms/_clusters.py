@@ -39,46 +39,40 @@ class Clusters:
     """
 
     def __init__(self, cloud: Cloud, steering: Steering, outcome: Outcome) -> None:
-        self.cloud, self.steering, self.droplets = cloud, steering, outcome.droplets
-        self.names, self.free = list(outcome.account.column), outcome.account.free
-        self._known = outcome.known
-        mass, n_names = cloud.particles.mass, len(self.names)
-        droplets = self.droplets
-        found = outcome.memberships or Memberships.certain(
-            droplets.of_particle, len(droplets.modes)
-        )
+        droplets, account, found, self._known = outcome
+        self.cloud, self.steering, self.droplets = cloud, steering, droplets
+        self.names, self.free = list(account.column), account.free
+        particles, n_names = cloud.particles, len(self.names)
         # Only a plain flow in a fixed density can be followed exactly from a new row.
-        self._paths = None
-        if outcome.memberships is None and cloud.kernel.width is not None and not steering.blurring:
-            self._paths = Paths(cloud, droplets, steering.max_iter, steering.tol)
+        follows = found is None and cloud.kernel.width is not None and not steering.blurring
+        self._paths = Paths(cloud, droplets, steering.max_iter, steering.tol) if follows else None
+        best, n_found, self._chances = found or Memberships.certain(droplets.of_particle)
 
-        best, self._chances, self._stand_in = found.best, found.chances, None
-        size = np.bincount(best, mass, found.n_clusters)
+        size = np.bincount(best, particles.mass, n_found)
         size[:n_names] = np.inf
         small = (size < small_size(steering))[best]
-        noise = None if steering.cluster_all else small | self._strays(outcome)
-        own: slice | np.ndarray = slice(None)
+        noise = np.zeros(len(best), bool) if steering.cluster_all else small | self._strays(outcome)
+        self._stand_in = None
         if small.any() and not small.all():
-            self._stand_in = absorb_small(cloud.particles, small)
-            best, own = best[self._stand_in], ~small
-        if noise is not None:
-            mass = mass * ~noise
+            self._stand_in = absorb_small(particles, small)
+            best = best[self._stand_in]
 
-        self._number = _in_order(best, mass, found.n_clusters, n_names)
-        best = self._number[best]
-        if best.min() < 0:  # noise, whose whole cluster was dropped
-            best, own = np.maximum(best, 0), (best >= 0) & ~small
-        self.of_particle = best if noise is None else np.where(noise, NOISE, best)
+        mass = particles.mass * ~noise
+        self._number = _in_order(best, mass, n_found, n_names)
+        best = self._number[best]  # -1 for noise whose whole cluster was dropped
+        own, best = (best >= 0) & ~small, np.maximum(best, 0)
+        self.of_particle = np.where(noise, NOISE, best)
         self.mass = np.bincount(best, mass, self._number.max() + 1)
-        self.means, self.variances = moments(cloud.particles.positions, mass, best, len(self.mass))
+        self.means, self.variances = moments(particles.positions, mass, best, len(self.mass))
+        own = own if own.any() else ~own
         self.centers = self._centers(best[own], droplets.of_particle[own], outcome)
 
     @cached_property
     def memberships(self) -> csr_array:
         chances = self._chances()
-        return renumbered(
-            chances if self._stand_in is None else chances[self._stand_in], self._number
-        )
+        if self._stand_in is not None:
+            chances = chances[self._stand_in]
+        return renumbered(chances, self._number)
 
     @property
     def default(self) -> "Clusters":

@@ -20,7 +20,8 @@ class Memberships(NamedTuple):
         return cls(likeliest(chances), chances.shape[1], partial(csr_array, chances))
 
     @classmethod
-    def certain(cls, cluster: np.ndarray, n_clusters: int) -> "Memberships":
+    def certain(cls, cluster: np.ndarray) -> "Memberships":
+        n_clusters = cluster.max() + 1
         return cls(cluster, n_clusters, partial(_one_hot, cluster, n_clusters))
 
 

@@ -158,7 +158,7 @@ def gather(
         Whether weighted rows must give the very cells that repeated rows would. The first cuts of
         many rows then follow a grid, as they do whenever cells have a width in few columns.
     """
-    grid = repeats or (max_width > 0 and points.shape[1] <= MAX_CELL_COLUMNS)
+    grid = repeats or (max_width > 0 and count_varying(points) <= MAX_CELL_COLUMNS)
     tiling = Tiling(points, weights if repeats else None, grid)
     limits = max_width, max_mass, min_width
     room = cells.room(max(t.part.stop - t.part.start for t in tiling.tiles), points.shape[1])
