@@ -10,7 +10,7 @@ from skms import _tiles
 from skms._kernel import Field, Kernel
 from skms._particles import Extent, gather
 
-SHAPES = [(1, 1), (2, 3), (33, 1), (500, 2), (257, 7), (100, 65)]
+SHAPES = [(1, 1), (2, 3), (33, 1), (500, 2), (257, 7), (100, 65), (3000, 19)]
 
 
 def particles_of(n, d, seed=0):
@@ -111,7 +111,7 @@ def test_a_summary_of_summaries_keeps_the_variance():
 @pytest.mark.parametrize(("n", "d"), SHAPES)
 def test_nearest(level, n, d):
     particles = particles_of(n, d)
-    points = np.random.default_rng(1).normal(size=(41, d))
+    points = np.random.default_rng(1).normal(size=(141, d))
     index, distance = particles.nearest(points, 9)
     every = cdist(points, particles.positions)
     assert_array_equal(index, every.argsort(axis=1)[:, :9])
@@ -132,8 +132,8 @@ def test_ties_go_to_the_lower_index_whatever_the_rounding(level):
 @pytest.mark.parametrize("width", [1.0, None])
 def test_shift(level, n, d, shape, width):
     rng = np.random.default_rng(1)
-    particles, points = particles_of(n, d), rng.normal(size=(41, d))
-    h_sources, h_points = (rng.uniform(0.3, 2, k) * np.sqrt(d) for k in (n, 41))
+    particles, points = particles_of(n, d), rng.normal(size=(141, d))
+    h_sources, h_points = (rng.uniform(0.3, 2, k) * np.sqrt(d) for k in (n, 141))
     kernel = Kernel(shape == "gaussian", width, 1.0, 15)
     shift = Field(particles, h_sources, kernel, False).shift(points, h_points)
 

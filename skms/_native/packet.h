@@ -1,4 +1,5 @@
 /* A packet of queries descends the tree together, one query per vector lane.
+ * In many columns a convoy of packets does, so that a leaf is read from memory once for them all.
  *
  * Lanes never mix and meet the sources in one order, so a query's result does not depend on its
  * companions. Distances are sums of squared differences, which stay exact far from the origin.
@@ -6,6 +7,8 @@
  */
 #define LANES (2 * WIDTH)
 #define HALVES(h) for (int h = 0; h < 2; h++)
+#define ALL_PACKETS(count) (UINT32_MAX >> (31 - ((count) - 1) / LANES))
+#define EACH_PACKET(p, mask) for (int p = 0; (uint64_t)(mask) >> p; p++) if ((mask) >> p & 1)
 
 /* Transposes the queries `rows[0:count]` into `q`. Spare lanes repeat the last one. */
 TARGET static inline void NAME(load)(VEC *q, const double *queries, const int32_t *rows, int count,
@@ -62,134 +65,175 @@ TARGET static inline VEC NAME(bell)(VEC u) {
     return p * p;
 }
 
+/* Which of the packets in `mask` may reach a node. Their `q` and `limit` are `size` vectors apart.
+ * In many columns a small node is seldom out of reach, so its test is skipped while that lasts. */
+TARGET static inline uint32_t NAME(reaching)(const Sources *s, int32_t node, uint32_t mask,
+                                             const VEC *q, double factor, const VEC *limit,
+                                             int64_t size, int *patience) {
+    const int optional = s->d >= MANY_COLUMNS &&
+                         s->nodes[node].stop - s->nodes[node].start <= SMALL_NODE;
+    if (optional && *patience < 0) return ++*patience, mask;
+    uint32_t kept = 0;
+    EACH_PACKET(p, mask)
+        kept |= (uint32_t)(NAME(reaches)(s, node, q + p * size, factor, limit + p * size) != 0) << p;
+    if (optional) *patience = kept != mask ? PATIENCE : *patience ? *patience - 1 : -PATIENCE;
+    return kept;
+}
+
+/* Adds a leaf's points to the sums of one packet. */
+TARGET static inline void NAME(attract)(const Sources *s, const Node *leaf, VEC *packet) {
+    const int64_t d = s->d;
+    const VEC *scale = packet + SCALE, *limit = packet + LIMIT, *q = packet + QUERY;
+    const VEC zero = SPLAT(0.0), cutoff = SPLAT(s->cutoff);
+    VEC w[2 * LEAF_SIZE], *pull = packet + QUERY + 2 * d;
+    VEC sum[2] = {packet[SUM], packet[SUM + 1]}, second[2] = {packet[SECOND], packet[SECOND + 1]};
+    const double *point[LEAF_SIZE];
+    int32_t near[LEAF_SIZE], n_near = 0;
+    NAME(distances)(s, leaf, q, w);
+    for (int32_t i = 0; i < leaf->stop - leaf->start; i++) {
+        VEC factor = SPLAT(s->inverse[leaf->start + i]);
+        near[n_near] = i;
+        n_near += (ANY_LE(w[2 * i] * factor, limit[0]) |
+                   ANY_LE(w[2 * i + 1] * factor, limit[1])) != 0;
+    }
+    for (int32_t i = 0; i < n_near; i++) {
+        const int32_t j = leaf->start + near[i];
+        point[i] = s->points + j * d;
+        HALVES(h) {
+            VEC squared = w[2 * near[i] + h], u = squared * SPLAT(s->inverse[j]) * scale[h];
+            /* A point on the rim counts as inside, whatever the rounding. */
+            VEC k = s->gaussian ? NAME(bell)(VMIN(u, cutoff))
+                                : FMA(SPLAT(1 + 1e-10) - u, SPLAT(s->edge[j]), SPLAT(0.5));
+            k = WHERE_LE(u, cutoff, VMIN(VMAX(k, zero), SPLAT(1.0))) * SPLAT(s->mass[j]);
+            sum[h] += k;
+            second[h] = FMA(k, squared, second[h]);
+            w[2 * i + h] = k;
+        }
+    }
+    HALVES(h) packet[SUM + h] = sum[h], packet[SECOND + h] = second[h];
+
+#define HOLD(i) VEC a##i = pull[2 * (c + i)], b##i = pull[2 * (c + i) + 1];
+#define PULL(i) { \
+    VEC x = SPLAT(point[j][c + i]); \
+    a##i = FMA(w[2 * j], x - q[2 * (c + i)], a##i); \
+    b##i = FMA(w[2 * j + 1], x - q[2 * (c + i) + 1], b##i); }
+#define KEEP(i) pull[2 * (c + i)] = a##i; pull[2 * (c + i) + 1] = b##i;
+#define IN_COLUMNS(count, EACH) \
+    for (; c + count <= d; c += count) { \
+        EACH(HOLD) for (int32_t j = 0; j < n_near; j++) { EACH(PULL) } EACH(KEEP) }
+#define ONE(f) f(0)
+#define TWO(f) f(0) f(1)
+#define FOUR(f) f(0) f(1) f(2) f(3)
+    int64_t c = n_near ? 0 : d; /* several columns at once hide the sums' latency */
+    IN_COLUMNS(4, FOUR) IN_COLUMNS(2, TWO) IN_COLUMNS(1, ONE)
+}
+
 /* One mean-shift step of the queries `rows[0:n]`, whose inverse bandwidths are `inverse`.
  * Writes each one's displacement, the mass under its kernel, and that mass's second moment. */
 TARGET static inline void NAME(shift)(const Sources *s, const double *queries,
                                       const double *inverse, const int32_t *rows, int64_t n,
                                       Scratch *scratch, double *step, double *total,
                                       double *moment) {
-    const int64_t d = s->d;
-    VEC *q = (VEC *)scratch->work, *pull = q + 2 * d;
-    const VEC zero = SPLAT(0.0), cutoff = SPLAT(s->cutoff);
-    for (; n > 0; n -= LANES, rows += LANES) {
-        const int count = n < LANES ? (int)n : LANES;
-        VEC scale[2], limit[2], sum[2] = {zero, zero}, second[2] = {zero, zero};
-        NAME(load)(q, queries, rows, count, d);
-        NAME(load)(scale, inverse, rows, count, 1);
-        HALVES(h) limit[h] = SPLAT(s->cutoff * (1 + 1e-9)) / scale[h];
-        for (int64_t c = 0; c < 2 * d; c++) pull[c] = zero;
-
-        int32_t *top = scratch->stack;
-        *top++ = 0;
+    const int64_t d = s->d, size = QUERY + 4 * d, most = d < MANY_COLUMNS ? LANES : CONVOY;
+    VEC *const work = (VEC *)scratch->work;
+    int patience = PATIENCE;
+    for (; n > 0; n -= most, rows += most) {
+        const int count = (int)(n < most ? n : most);
+        Visit *top = scratch->stack;
+        *top++ = (Visit){0, ALL_PACKETS(count)};
+        EACH_PACKET(p, ALL_PACKETS(count)) {
+            VEC *packet = work + p * size;
+            memset(packet, 0, size * sizeof(VEC));
+            NAME(load)(packet + QUERY, queries, rows + p * LANES, count - p * LANES, d);
+            NAME(load)(packet + SCALE, inverse, rows + p * LANES, count - p * LANES, 1);
+            HALVES(h) packet[LIMIT + h] = SPLAT(s->cutoff * (1 + 1e-9)) / packet[SCALE + h];
+        }
         while (top > scratch->stack) {
-            const int32_t at = *--top;
-            const Node *node = s->nodes + at;
-            if (!NAME(reaches)(s, at, q, node->min_inverse, limit)) continue;
-            if (node->right) {
-                *top++ = node->right;
-                *top++ = at + 1;
-                continue;
-            }
-            VEC w[2 * LEAF_SIZE];
-            const double *point[LEAF_SIZE];
-            int32_t near[LEAF_SIZE], n_near = 0;
-            NAME(distances)(s, node, q, w);
-            for (int32_t i = 0; i < node->stop - node->start; i++) {
-                VEC factor = SPLAT(s->inverse[node->start + i]);
-                near[n_near] = i;
-                n_near += (ANY_LE(w[2 * i] * factor, limit[0]) |
-                           ANY_LE(w[2 * i + 1] * factor, limit[1])) != 0;
-            }
-            for (int32_t i = 0; i < n_near; i++) {
-                const int32_t j = node->start + near[i];
-                point[i] = s->points + j * d;
-                HALVES(h) {
-                    VEC squared = w[2 * near[i] + h], u = squared * SPLAT(s->inverse[j]) * scale[h];
-                    /* A point on the rim counts as inside, whatever the rounding. */
-                    VEC k = s->gaussian ? NAME(bell)(VMIN(u, cutoff))
-                                        : FMA(SPLAT(1 + 1e-10) - u, SPLAT(s->edge[j]), SPLAT(0.5));
-                    k = WHERE_LE(u, cutoff, VMIN(VMAX(k, zero), SPLAT(1.0))) * SPLAT(s->mass[j]);
-                    sum[h] += k;
-                    second[h] = FMA(k, squared, second[h]);
-                    w[2 * i + h] = k;
-                }
-            }
-            for (int64_t c = 0; c < d && n_near; c += 2) {
-                const int64_t e = c + 1 < d ? c + 1 : c; /* two columns hide the sums' latency */
-                VEC ca = pull[2 * c], cb = pull[2 * c + 1], ea = pull[2 * e], eb = pull[2 * e + 1];
-                for (int32_t i = 0; i < n_near; i++) {
-                    VEC x = SPLAT(point[i][c]), y = SPLAT(point[i][e]);
-                    ca = FMA(w[2 * i], x - q[2 * c], ca);
-                    cb = FMA(w[2 * i + 1], x - q[2 * c + 1], cb);
-                    ea = FMA(w[2 * i], y - q[2 * e], ea);
-                    eb = FMA(w[2 * i + 1], y - q[2 * e + 1], eb);
-                }
-                pull[2 * c] = ca; pull[2 * c + 1] = cb; pull[2 * e] = ea; pull[2 * e + 1] = eb;
+            const Visit at = *--top;
+            const Node *node = s->nodes + at.node;
+            const uint32_t mask = NAME(reaching)(s, at.node, at.mask, work + QUERY,
+                                                 node->min_inverse, work + LIMIT, size, &patience);
+            if (mask && node->right) {
+                *top++ = (Visit){node->right, mask};
+                *top++ = (Visit){at.node + 1, mask};
+            } else {
+                EACH_PACKET(p, mask) NAME(attract)(s, node, work + p * size);
             }
         }
-        for (int lane = 0; lane < count; lane++) {
-            const double mass = LANE(sum, lane), share = mass > TINY ? 1 / mass : 0;
-            total[rows[lane]] = mass;
-            moment[rows[lane]] = LANE(second, lane) * share;
+        for (int i = 0; i < count; i++) {
+            const VEC *packet = work + i / LANES * size, *pull = packet + QUERY + 2 * d;
+            const double mass = LANE(packet + SUM, i % LANES), share = mass > TINY ? 1 / mass : 0;
+            total[rows[i]] = mass;
+            moment[rows[i]] = LANE(packet + SECOND, i % LANES) * share;
             for (int64_t c = 0; c < d; c++)
-                step[rows[lane] * d + c] = LANE(pull + 2 * c, lane) * share;
+                step[rows[i] * d + c] = LANE(pull + 2 * c, i % LANES) * share;
         }
     }
 }
 
-/* The k nearest points to the queries `rows[0:n]`, nearest first, less the first `skip`.
+/* Offers a leaf's points to the `k` sorted keys of one packet.
  * A key is a rounded squared distance with the index in its low bits: ties that differ only by
  * rounding go to the lower index, and inserting a key needs nothing but min and max. */
+TARGET static inline void NAME(offer)(const Sources *s, const Node *leaf, const VEC *q, VEC *keys,
+                                      int64_t k) {
+    const VEC *worst = keys + 2 * (k - 1);
+    VEC found[2 * LEAF_SIZE], better[LEAF_SIZE];
+    NAME(distances)(s, leaf, q, found);
+    HALVES(h) {
+        int32_t n_better = 0;
+        for (int32_t i = 0; i < leaf->stop - leaf->start; i++) {
+            better[n_better] = KEY(found[2 * i + h], leaf->start + i);
+            n_better += ANY_LE(better[n_better], worst[h]) != 0;
+        }
+        for (int32_t i = 0; i < n_better; i++) {
+            VEC key = better[i], above = worst[h];
+            if (!ANY_LE(key, above)) continue;
+            for (int64_t r = k - 1; r > 0; r--) {
+                VEC below = keys[2 * (r - 1) + h], kept = VMIN(above, key);
+                keys[2 * r + h] = VMAX(below, kept);
+                above = below;
+            }
+            keys[h] = VMIN(above, key);
+        }
+    }
+}
+
+/* The k nearest points to the queries `rows[0:n]`, nearest first, less the first `skip`. */
 TARGET static inline void NAME(nearest)(const Sources *s, const double *queries,
                                         const int32_t *rows, int64_t n, int64_t k, int skip,
                                         Scratch *scratch, int32_t *index, double *distance) {
-    const int64_t d = s->d;
-    VEC *q = (VEC *)scratch->work, *keys = q + 2 * d;
-    const VEC *worst = keys + 2 * (k - 1);
-    for (; n > 0; n -= LANES, rows += LANES) {
-        const int count = n < LANES ? (int)n : LANES;
-        NAME(load)(q, queries, rows, count, d);
-        for (int64_t r = 0; r < 2 * k; r++) keys[r] = SPLAT(HUGE_VAL);
-
-        int32_t *top = scratch->stack;
-        *top++ = 0;
+    const int64_t d = s->d, size = 2 * (d + k), most = d < MANY_COLUMNS ? LANES : CONVOY;
+    VEC *const q = (VEC *)scratch->work, *const keys = q + 2 * d;
+    int patience = PATIENCE;
+    for (; n > 0; n -= most, rows += most) {
+        const int count = (int)(n < most ? n : most);
+        const double *middle = queries + rows[count / 2] * d;
+        Visit *top = scratch->stack;
+        *top++ = (Visit){0, ALL_PACKETS(count)};
+        EACH_PACKET(p, ALL_PACKETS(count)) {
+            NAME(load)(q + p * size, queries, rows + p * LANES, count - p * LANES, d);
+            for (int64_t r = 0; r < 2 * k; r++) keys[p * size + r] = SPLAT(HUGE_VAL);
+        }
         while (top > scratch->stack) {
-            const int32_t at = *--top;
-            const Node *node = s->nodes + at;
+            const Visit at = *--top;
+            const Node *node = s->nodes + at.node;
             /* The factor leaves room for the rounding of keys. */
-            if (!NAME(reaches)(s, at, q, 1 - 1e-7, worst)) continue;
-            if (node->right) {
-                const int left_first = LANE(q + 2 * node->axis, count / 2) <= node->cut;
-                *top++ = left_first ? node->right : at + 1;
-                *top++ = left_first ? at + 1 : node->right;
-                continue;
-            }
-            VEC found[2 * LEAF_SIZE], better[LEAF_SIZE];
-            NAME(distances)(s, node, q, found);
-            HALVES(h) {
-                int32_t n_better = 0;
-                for (int32_t i = 0; i < node->stop - node->start; i++) {
-                    better[n_better] = KEY(found[2 * i + h], node->start + i);
-                    n_better += ANY_LE(better[n_better], worst[h]) != 0;
-                }
-                for (int32_t i = 0; i < n_better; i++) {
-                    VEC key = better[i], above = worst[h];
-                    if (!ANY_LE(key, above)) continue;
-                    for (int64_t r = k - 1; r > 0; r--) {
-                        VEC below = keys[2 * (r - 1) + h], kept = VMIN(above, key);
-                        keys[2 * r + h] = VMAX(below, kept);
-                        above = below;
-                    }
-                    keys[h] = VMIN(above, key);
-                }
+            const uint32_t mask = NAME(reaching)(s, at.node, at.mask, q, 1 - 1e-7,
+                                                 keys + 2 * (k - 1), size, &patience);
+            if (mask && node->right) {
+                const int left_first = middle[node->axis] <= node->cut;
+                *top++ = (Visit){left_first ? node->right : at.node + 1, mask};
+                *top++ = (Visit){left_first ? at.node + 1 : node->right, mask};
+            } else {
+                EACH_PACKET(p, mask) NAME(offer)(s, node, q + p * size, keys + p * size, k);
             }
         }
-        for (int lane = 0; lane < count; lane++)
+        for (int i = 0; i < count; i++)
             for (int64_t r = skip; r < k; r++) {
-                const int64_t to = rows[lane] * (k - skip) + r - skip;
+                const int64_t to = rows[i] * (k - skip) + r - skip;
                 int64_t bits;
                 double squared;
-                memcpy(&bits, &LANE(keys + 2 * r, lane), sizeof bits);
+                memcpy(&bits, &LANE(keys + i / LANES * size + 2 * r, i % LANES), sizeof bits);
                 index[to] = (int32_t)(bits & INDEX_MASK);
                 bits &= ~INDEX_MASK;
                 memcpy(&squared, &bits, sizeof bits);

@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t, int64_t
 cdef extern from "simd.h" nogil:
     enum:
         LEAF_SIZE
-        MAX_LANES
+        CONVOY
         INDEX_BITS
 
     ctypedef struct Node:
@@ -27,9 +27,12 @@ cdef extern from "simd.h" nogil:
         int gaussian
         double cutoff
 
+    ctypedef struct Visit:
+        int32_t node
+
     ctypedef struct Scratch:
         double *work
-        int32_t *stack
+        Visit *stack
 
     int best_level()
     void shift_at(
@@ -133,10 +136,10 @@ cdef class Tree:
 
     cdef object allocate(self, Scratch *scratch, Py_ssize_t k):
         """Point `scratch` into a new array, aligned for any vector, and return the array."""
-        cdef Py_ssize_t n_work = (2 * self.sources.d + k + 1) * MAX_LANES
+        cdef Py_ssize_t n_work = (2 * self.sources.d + k + 4) * CONVOY
         cdef double[::1] memory = np.empty(n_work + self.depth + 16)
         scratch.work = <double *> ((<size_t> &memory[0] + 63) & ~(<size_t> 63))
-        scratch.stack = <int32_t *> (scratch.work + n_work)
+        scratch.stack = <Visit *> (scratch.work + n_work)
         return memory
 
     def nearest(
@@ -224,10 +227,10 @@ cdef class Tree:
                 if owner[i] >= 0:
                     continue
                 x, limit = self.sources.points + i * d, radius[i] * radius[i] * (1 + 1e-10)
-                scratch.stack[0], top = 0, 1
+                scratch.stack[0].node, top = 0, 1
                 while top:
                     top -= 1
-                    at = scratch.stack[top]
+                    at = scratch.stack[top].node
                     node, box, squared = self.sources.nodes + at, self.sources.boxes + 2 * d * at, 0
                     for c in range(d):
                         gap = x[c] - min(max(x[c], box[c]), box[d + c])
@@ -235,7 +238,7 @@ cdef class Tree:
                     if squared > limit:
                         continue
                     if node.right:
-                        scratch.stack[top], scratch.stack[top + 1] = node.right, at + 1
+                        scratch.stack[top].node, scratch.stack[top + 1].node = node.right, at + 1
                         top += 2
                         continue
                     for j in range(node.start, node.stop):

@@ -4,7 +4,10 @@
 #include <string.h>
 
 #define LEAF_SIZE 32  /* points per leaf: enough arithmetic to pay for testing its box */
-#define MAX_LANES 16  /* queries per packet in the widest build */
+#define CONVOY 64     /* queries that descend together from MANY_COLUMNS; they still fit in cache */
+#define MANY_COLUMNS 16
+#define SMALL_NODE (4 * LEAF_SIZE)
+#define PATIENCE 32   /* small nodes' tests that may fail in a row before as many are skipped */
 #define INDEX_BITS 26 /* low bits of a squared distance that carry the point's index instead */
 #define INDEX_MASK ((INT64_C(1) << INDEX_BITS) - 1)
 #define TINY 1e-290   /* added to squared distances, so that such a key is never subnormal */
@@ -23,8 +26,14 @@ typedef struct {
     double cutoff;        /* the kernel is 0 beyond this squared distance, in bandwidths */
 } Sources;
 
-/* `work` holds (2 d + k + 1) * MAX_LANES doubles and `stack` the depth of the tree. */
-typedef struct { double *work; int32_t *stack; } Scratch;
+/* A node, and a bit for each packet that may reach it. */
+typedef struct { int32_t node; uint32_t mask; } Visit;
+
+/* Where a packet keeps the pairs of vectors of a step. Its pull follows the query's columns. */
+enum { SCALE = 0, LIMIT = 2, SUM = 4, SECOND = 6, QUERY = 8 };
+
+/* `work` holds (2 d + k + 4) * CONVOY doubles and `stack` the depth of the tree. */
+typedef struct { double *work; Visit *stack; } Scratch;
 
 #define NAME(f) f##_portable
 #define TARGET
