@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from threading import get_ident
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from ._native import cells, search
 from ._parallel import ROWS_PER_TASK, concatenate, run, run_slices
+from ._sketch import Sketch
 from ._tiles import Tile, Tiling
 
 MAX_CELL_COLUMNS = 6  # in more, a cell of a few rows is as wide as a cluster
@@ -18,6 +19,7 @@ MAX_CELL_COLUMNS = 6  # in more, a cell of a few rows is as wide as a cluster
 WORK_PER_TASK = 1 << 30
 MIN_WORK_PER_TASK = 1 << 22  # less is done before another thread wakes
 PACKET, MAX_QUERIES_PER_TASK = 16, 512  # one vector of queries; few enough to share among cores
+MIN_SIFTED = 1000  # particles; among fewer, a query's neighbours are much of the search
 TASKS_PER_SEARCH = 16  # if there is work enough, so that the threads end together
 
 
@@ -66,6 +68,10 @@ class Particles:
         return search.Tree(self.positions, *self.cuts)
 
     @cached_property
+    def sketch(self) -> Sketch:
+        return Sketch.of(self.positions)
+
+    @cached_property
     def n_varying(self) -> int:
         """The number of columns that are not constant, and at least 1."""
         return max(count_varying(self.positions), 1)
@@ -103,10 +109,15 @@ class Particles:
         shape = len(points), min(k, len(self) - skip)
         index, distance = np.empty(shape, np.int32), np.empty(shape)
         tree, order = self.tree, self.coherent_order(points)
+        size = self.queries_per_task(len(points))
+        if len(self) >= MIN_SIFTED and search.can_sift(points.shape[1]):
+            asking = self.sketch if points is self.positions else self.sketch.alike(points)
+            sift, sure = partial(tree.sift, self.sketch, points, asking), np.empty(len(points), bool)
+            found = index, distance, sure.view(np.uint8)
+            run_slices(lambda part: sift(order[part], skip, *found), len(order), size)
+            order = order[~sure[order]]
         run_slices(
-            lambda part: tree.nearest(points, order[part], skip, index, distance),
-            len(points),
-            self.queries_per_task(len(points)),
+            lambda part: tree.nearest(points, order[part], skip, index, distance), len(order), size
         )
         return index, distance
 

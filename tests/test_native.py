@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 from reference import kernel_weights
 from skms import _tiles
 from skms._kernel import Field, Kernel
+from skms._native import search
 from skms._particles import Extent, gather
 
 SHAPES = [(1, 1), (2, 3), (33, 1), (500, 2), (257, 7), (100, 65), (3000, 19)]
@@ -29,8 +30,9 @@ def test_equal_rows_become_one_particle(level, n, repeats):
     assert not particles.reach.any()
 
 
-def test_adjacent_floats_and_deep_trees_are_told_apart():
-    x = np.r_[1.0, np.nextafter(1, 2), np.nextafter(1, 0), 3.0 ** np.arange(1, 200)]
+@pytest.mark.parametrize("sign", [1, -1])
+def test_adjacent_floats_and_deep_trees_are_told_apart(sign):
+    x = sign * np.r_[1.0, np.nextafter(1, 2), np.nextafter(1, 0), 3.0 ** np.arange(1, 200)]
     particles, of_row = gather(x[:, None])
     assert_array_equal(particles.positions[:, 0], np.sort(x))
     assert_array_equal(particles.nearest(x[:, None], 1)[0][:, 0], of_row)
@@ -117,6 +119,45 @@ def test_nearest(level, n, d):
     assert_array_equal(index, every.argsort(axis=1)[:, :9])
     assert_allclose(distance, np.sort(every, axis=1)[:, :9], rtol=1e-8)
     assert_array_equal(particles.nearest(points, 8, skip=1)[0], index[:, 1:])
+
+
+WIDE = {
+    "normal": lambda rng, X: X,
+    "far from zero": lambda rng, X: 1e9 + X,
+    "tiny": lambda rng, X: 1e-120 * X,
+    "underflowing": lambda rng, X: 1e-158 * X,
+    "huge": lambda rng, X: 1e90 * X,
+    "binary": lambda rng, X: 1.0 * (X > 1),
+    "heavy tails": lambda rng, X: X * rng.lognormal(0, 3, (len(X), 1)),
+    "far clusters": lambda rng, X: X + 10.0 ** rng.integers(1, 5, (len(X), 1)),
+    "near copies": lambda rng, X: X[rng.integers(0, 20, len(X))] + 1e-6 * X,
+}
+
+
+@pytest.mark.parametrize("name", WIDE)
+@pytest.mark.parametrize(("d", "k"), [(17, 20), (120, 1)])
+def test_sifting_changes_no_neighbor(level, monkeypatch, name, d, k):
+    rng = np.random.default_rng(0)
+    X, new = np.split(WIDE[name](rng, rng.normal(size=(1600, d))), [1500])
+    particles, new = gather(X)[0], np.r_[new, 50 * new[:3], X[:3]]
+    searches = (particles.positions, k, 1), (new, k, 0)
+    found = [particles.nearest(*query) for query in searches]
+    monkeypatch.setattr("skms._particles.MIN_SIFTED", np.inf)
+    for query, arrays in zip(searches, found, strict=True):
+        assert_array_equal(arrays, particles.nearest(*query))
+
+
+@pytest.mark.skipif(len(search.LEVELS) == 1, reason="needs vectors")
+def test_sifting_is_sure_of_ordinary_rows():
+    particles = particles_of(1500, 41)
+    x, sketch, rows = particles.positions, particles.sketch, np.arange(1500, dtype=np.int32)
+    codes = sketch.codes.view(np.int16)[:, :41]
+    assert_allclose(codes, (x - sketch.center) * sketch.scale, atol=0.5001, rtol=0)
+    assert_array_equal(sketch.norms, (codes.astype(int) ** 2).sum(axis=1))
+    found = np.empty((1500, 9), np.int32), np.empty((1500, 9)), np.empty(1500, np.uint8)
+    particles.tree.sift(sketch, x, sketch, rows, 0, *found)
+    assert found[2].all()
+    assert_array_equal(found[0], cdist(x, x).argsort(axis=1)[:, :9])
 
 
 def test_ties_go_to_the_lower_index_whatever_the_rounding(level):

@@ -198,50 +198,59 @@ TARGET static inline void NAME(offer)(const Sources *s, const Node *leaf, const 
     }
 }
 
+/* The next leaf that some packets may reach within their `limit`, near `middle` first. */
+TARGET static inline Visit NAME(next_leaf)(const Sources *s, Visit *stack, Visit **top, const VEC *q,
+                                           const VEC *limit, int64_t size, const double *middle,
+                                           int *patience) {
+    while (*top > stack) {
+        Visit at = *--*top;
+        const Node *node = s->nodes + at.node;
+        /* The factor leaves room for the rounding of keys. */
+        at.mask = NAME(reaching)(s, at.node, at.mask, q, 1 - 1e-7, limit, size, patience);
+        if (!at.mask) continue;
+        if (!node->right) return at;
+        const int left_first = middle[node->axis] <= node->cut;
+        *(*top)++ = (Visit){left_first ? node->right : at.node + 1, at.mask};
+        *(*top)++ = (Visit){left_first ? at.node + 1 : node->right, at.mask};
+    }
+    return (Visit){0, 0};
+}
+
 /* The k nearest points to the queries `rows[0:n]`, nearest first, less the first `skip`. */
 TARGET static inline void NAME(nearest)(const Sources *s, const double *queries,
                                         const int32_t *rows, int64_t n, int64_t k, int skip,
                                         Scratch *scratch, int32_t *index, double *distance) {
     const int64_t d = s->d, size = 2 * (d + k), most = d < MANY_COLUMNS ? LANES : CONVOY;
-    VEC *const q = (VEC *)scratch->work, *const keys = q + 2 * d;
+    VEC *const q = (VEC *)scratch->work, *const keys = q + 2 * d, *const worst = keys + 2 * (k - 1);
     int patience = PATIENCE;
     for (; n > 0; n -= most, rows += most) {
         const int count = (int)(n < most ? n : most);
         const double *middle = queries + rows[count / 2] * d;
-        Visit *top = scratch->stack;
+        Visit at, *const stack = scratch->stack, *top = stack;
         *top++ = (Visit){0, ALL_PACKETS(count)};
         EACH_PACKET(p, ALL_PACKETS(count)) {
             NAME(load)(q + p * size, queries, rows + p * LANES, count - p * LANES, d);
             for (int64_t r = 0; r < 2 * k; r++) keys[p * size + r] = SPLAT(HUGE_VAL);
         }
-        while (top > scratch->stack) {
-            const Visit at = *--top;
-            const Node *node = s->nodes + at.node;
-            /* The factor leaves room for the rounding of keys. */
-            const uint32_t mask = NAME(reaching)(s, at.node, at.mask, q, 1 - 1e-7,
-                                                 keys + 2 * (k - 1), size, &patience);
-            if (mask && node->right) {
-                const int left_first = middle[node->axis] <= node->cut;
-                *top++ = (Visit){left_first ? node->right : at.node + 1, mask};
-                *top++ = (Visit){left_first ? at.node + 1 : node->right, mask};
-            } else {
-                EACH_PACKET(p, mask) NAME(offer)(s, node, q + p * size, keys + p * size, k);
-            }
-        }
+        while ((at = NAME(next_leaf)(s, stack, &top, q, worst, size, middle, &patience)).mask)
+            EACH_PACKET(p, at.mask)
+                NAME(offer)(s, s->nodes + at.node, q + p * size, keys + p * size, k);
         for (int i = 0; i < count; i++)
             for (int64_t r = skip; r < k; r++) {
                 const int64_t to = rows[i] * (k - skip) + r - skip;
-                int64_t bits;
-                double squared;
-                memcpy(&bits, &LANE(keys + i / LANES * size + 2 * r, i % LANES), sizeof bits);
-                index[to] = (int32_t)(bits & INDEX_MASK);
-                bits &= ~INDEX_MASK;
-                memcpy(&squared, &bits, sizeof bits);
-                distance[to] = squared > 2 * TINY ? sqrt(squared) : 0;
+                read_key(&LANE(keys + i / LANES * size + 2 * r, i % LANES), index + to, distance + to);
             }
     }
 }
 
+#ifdef IVEC
+#include "sift.h"
+#endif
+
+#undef IVEC
+#undef INTS
+#undef DOT
+#undef BELOW
 #undef NAME
 #undef TARGET
 #undef WIDTH

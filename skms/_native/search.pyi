@@ -1,9 +1,17 @@
+from typing import Any
+
 import numpy as np
 
 MAX_POINTS: int
+CODE_RADIUS: int
+level: int
 LEVELS: tuple[str, ...]
 
 def use_level(name: str) -> None: ...
+def can_sift(d: int) -> bool: ...
+def encode(
+    points: np.ndarray, center: np.ndarray, scale: float, codes: np.ndarray, norms: np.ndarray
+) -> None: ...
 
 class Tree:
     def __init__(
@@ -22,6 +30,17 @@ class Tree:
         skip: int,
         index: np.ndarray,
         distance: np.ndarray,
+    ) -> None: ...
+    def sift(
+        self,
+        sketch: tuple[Any, ...],
+        queries: np.ndarray,
+        asking: tuple[Any, ...],
+        rows: np.ndarray,
+        skip: int,
+        index: np.ndarray,
+        distance: np.ndarray,
+        sure: np.ndarray,
     ) -> None: ...
     def shift(
         self,

@@ -3,13 +3,15 @@
 import numpy as np
 
 from libc.math cimport INFINITY, sqrt
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int16_t, int32_t, int64_t
 
 
 cdef extern from "simd.h" nogil:
     enum:
         LEAF_SIZE
         CONVOY
+        SHORTLIST
+        MANY_COLUMNS
         INDEX_BITS
 
     ctypedef struct Node:
@@ -34,7 +36,17 @@ cdef extern from "simd.h" nogil:
         double *work
         Visit *stack
 
+    ctypedef struct Sketch:
+        const int32_t *codes
+        const int32_t *norms
+        int64_t width
+        double scale
+
     int best_level()
+    void sift_at(
+        int, const Sources *, const Sketch *, const double *, const Sketch *, const int32_t *,
+        int64_t, int64_t, int, Scratch *, int32_t *, double *, unsigned char *,
+    )
     void shift_at(
         int, const Sources *, const double *, const double *, const int32_t *, int64_t, Scratch *,
         double *, double *, double *,
@@ -46,6 +58,7 @@ cdef extern from "simd.h" nogil:
 
 
 MAX_POINTS = 1 << INDEX_BITS
+CODE_RADIUS = 32_000  # with its rounding, the product of two such vectors fits in 31 bits
 LEVELS = ("portable", "avx2", "avx512")[: best_level() + 1]
 level = best_level()
 
@@ -54,6 +67,39 @@ def use_level(name):
     """Run the loops with one of `LEVELS` from now on. The default is the last."""
     global level
     level = LEVELS.index(name)
+
+
+def can_sift(Py_ssize_t d):
+    """Return whether `Tree.sift` works here, and pays, in `d` columns."""
+    return level > 0 and MANY_COLUMNS <= d <= CODE_RADIUS
+
+
+def encode(
+    const double[:, ::1] points, const double[::1] center, double scale,
+    int16_t[:, ::1] codes,  # out
+    int32_t[::1] norms,  # out
+):
+    """Round (points - center) * scale, after pulling each row in to within `CODE_RADIUS`."""
+    cdef Py_ssize_t d = points.shape[1], i, c
+    cdef double squared, factor, radius = CODE_RADIUS
+    cdef int32_t code, norm
+    with nogil:
+        for i in range(points.shape[0]):
+            squared, norm = 0, 0
+            for c in range(d):
+                squared += (points[i, c] - center[c]) * (points[i, c] - center[c])
+            factor = min(scale, radius / sqrt(squared + 1e-300))
+            for c in range(d):  # shifted, as a cast rounds towards zero
+                code = <int32_t> ((points[i, c] - center[c]) * factor + 32768.5) - 32768
+                codes[i, c] = code
+                norm += code * code
+            norms[i] = norm
+
+
+cdef Sketch view_of(sketch) except *:
+    cdef const int32_t[:, ::1] codes = sketch[0]
+    cdef const int32_t[::1] norms = sketch[1]
+    return Sketch(&codes[0, 0], &norms[0], codes.shape[1], sketch[2])
 
 
 cdef class Tree:
@@ -88,12 +134,14 @@ cdef class Tree:
         """List the cuts above the leaves in preorder. Cut `k` follows point `k`."""
         cdef unsigned char[::1] memory = np.empty(2 * n * sizeof(Node), np.uint8)
         cdef Node *nodes = <Node *> &memory[0]
-        cdef int32_t[:, ::1] stack = np.empty((n + 1, 4), np.int32)
-        cdef int32_t k, start, stop, parent, n_nodes = 0, top = 1
+        cdef int32_t[:, ::1] stack = np.empty((n + 1, 5), np.int32)
+        cdef int32_t k, start, stop, parent, depth, n_nodes = 0, top = 1
         stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = root, 0, n, -1
+        stack[0, 4] = 1
         while top:
-            self.depth = max(self.depth, top)
             top -= 1
+            depth = stack[top, 4]  # a search may go right first, so `top` does not bound its stack
+            self.depth = max(self.depth, depth)
             k, start, stop, parent = stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3]
             nodes[n_nodes] = Node(start, stop, 0, 0, 0, INFINITY)
             if parent >= 0:
@@ -101,6 +149,7 @@ cdef class Tree:
             if stop - start > LEAF_SIZE:
                 nodes[n_nodes].axis, nodes[n_nodes].cut = axis[k], cut[k]
                 stack[top, 0], stack[top, 1], stack[top, 3] = children[k, 1], k + 1, n_nodes
+                stack[top, 4] = stack[top + 1, 4] = depth + 1
                 top += 1
                 stack[top, 0], stack[top, 1] = children[k, 0], start
                 stack[top, 2], stack[top, 3] = k + 1, -1
@@ -136,7 +185,7 @@ cdef class Tree:
 
     cdef object allocate(self, Scratch *scratch, Py_ssize_t k):
         """Point `scratch` into a new array, aligned for any vector, and return the array."""
-        cdef Py_ssize_t n_work = (2 * self.sources.d + k + 4) * CONVOY
+        cdef Py_ssize_t n_work = (2 * self.sources.d + (SHORTLIST + 1) * k + LEAF_SIZE + 4) * CONVOY
         cdef double[::1] memory = np.empty(n_work + self.depth + 16)
         scratch.work = <double *> ((<size_t> &memory[0] + 63) & ~(<size_t> 63))
         scratch.stack = <Visit *> (scratch.work + n_work)
@@ -161,6 +210,29 @@ cdef class Tree:
             nearest_at(
                 at, &self.sources, &queries[0, 0], &rows[0], rows.shape[0], k, skip,
                 &scratch, &index[0, 0], &distance[0, 0],
+            )
+
+    def sift(
+        self,
+        sketch,
+        const double[:, ::1] queries,
+        asking,
+        const int32_t[::1] rows,
+        int skip,
+        int32_t[:, ::1] index,  # out
+        double[:, ::1] distance,  # out
+        unsigned char[::1] sure,  # out
+    ):
+        """As `nearest` where it is `sure`, given the `sketch` of the points and of those `asking`."""
+        cdef Sketch own = view_of(sketch), theirs = view_of(asking)
+        cdef Py_ssize_t k = skip + index.shape[1]
+        cdef int at = level
+        cdef Scratch scratch
+        memory = self.allocate(&scratch, k)
+        with nogil:
+            sift_at(
+                at, &self.sources, &own, &queries[0, 0], &theirs, &rows[0], rows.shape[0], k, skip,
+                &scratch, &index[0, 0], &distance[0, 0], &sure[0],
             )
 
     def shift(

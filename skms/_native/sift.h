@@ -1,0 +1,143 @@
+/* The nearest points in many columns, sifted out with 16-bit copies of the coordinates.
+ *
+ * Such a copy gives every distance to within a known error, at four times the speed. Only the points
+ * that this leaves in doubt are measured, so the result is exactly that of `nearest`.
+ * packet.h includes this file for each instruction set that has vectors of integers.
+ */
+#define INT_LANE(v, lane) ((Word *)(v))[lane]
+
+/* Where a packet keeps its vectors, after those of its queries. The codes follow the k least. */
+#define THRESHOLD 2
+#define LEAST 3
+
+/* Drops the entries that are past the list's bound. */
+TARGET static inline void NAME(prune)(Shortlist *list) {
+    const uint64_t past = list->bound < 1e10 ? (uint64_t)(list->bound + 1) << INDEX_BITS : UINT64_MAX;
+    int64_t kept = 0;
+    for (int64_t i = 0; i < list->size; i++) {
+        list->entries[kept] = list->entries[i];
+        kept += list->entries[i] < past;
+    }
+    list->size = kept;
+}
+
+/* Offers a leaf's points to the shortlists of one packet. Points are compared by `half`: half of
+ * their squared distance, less the query's part of it. */
+TARGET static inline void NAME(screen)(const Sketch *points, const Node *leaf, VEC *limit,
+                                       Shortlist *lists, int64_t k, double error) {
+    IVEC *threshold = (IVEC *)limit + THRESHOLD, *least = (IVEC *)limit + LEAST, *q = least + k;
+    const int32_t last = leaf->stop - 1;
+    unsigned touched = 0;
+    for (int32_t first = leaf->start; first <= last; first += 8) {
+#define EIGHT(f) f(0) f(1) f(2) f(3) f(4) f(5) f(6) f(7)
+#define CLEAR(i) \
+    const int32_t *p##i = points->codes + (first + i < last ? first + i : last) * points->width; \
+    IVEC dot##i = INTS(set1_epi32)(0);
+#define MULTIPLY(i) dot##i = DOT(dot##i, q[c], INTS(set1_epi32)(p##i[c]));
+#define LIST(i) dot##i,
+        EIGHT(CLEAR)
+        for (int64_t c = 0; c < points->width; c++) { EIGHT(MULTIPLY) }
+        const IVEC dots[8] = {EIGHT(LIST)};
+        for (int32_t j = first; j <= last && j < first + 8; j++) {
+            const int32_t norm = points->norms[j];
+            const IVEC half = INTS(sub_epi32)(INTS(set1_epi32)(norm / 2), dots[j - first]);
+            unsigned lanes = BELOW(half, *threshold);
+            if (!lanes) continue;
+            IVEC above = least[k - 1];
+            for (int64_t r = k - 1; r > 0; r--) {
+                least[r] = INTS(max_epi32)(least[r - 1], INTS(min_epi32)(above, half));
+                above = least[r - 1];
+            }
+            least[0] = INTS(min_epi32)(above, half);
+            for (touched |= lanes; lanes; lanes &= lanes - 1) {
+                const int lane = __builtin_ctz(lanes);
+                const int64_t squared = lists[lane].norm + 2 * (int64_t)INT_LANE(&half, lane) + norm % 2;
+                lists[lane].entries[lists[lane].size++] = (uint64_t)squared << INDEX_BITS | j;
+            }
+        }
+    }
+    for (const double unit = 1 / (points->scale * points->scale); touched; touched &= touched - 1) {
+        const int lane = __builtin_ctz(touched);
+        Shortlist *list = lists + lane;
+        if (INT_LANE(least + k - 1, lane) == INT32_MAX) continue;
+        const double radius = sqrt(list->norm + 2.0 * INT_LANE(least + k - 1, lane) + 1) + 2 * error + 1;
+        list->bound = radius * radius;
+        if (list->size > SHORTLIST * k) {
+            NAME(prune)(list);
+            if (list->size > SHORTLIST * k / 2) list->size = 0, list->bound = -1; /* gives up */
+        }
+        const double most = list->size ? (list->bound - list->norm) / 2 + 2 : INT32_MIN;
+        INT_LANE(threshold, lane) = most < INT32_MAX ? (int32_t)most : INT32_MAX;
+        LANE(limit, lane) = list->bound * unit;
+    }
+}
+
+/* Turns a shortlist into sorted keys, with the very arithmetic of `distances`. */
+TARGET static inline void NAME(measure)(const Sources *s, const double *query, Shortlist *list) {
+    uint64_t *keys = list->entries;
+    const int64_t last = list->size - 1;
+    for (int64_t first = 0; first <= last; first += 8) {
+#define AIM(i) \
+    const int64_t j##i = keys[first + i < last ? first + i : last] & INDEX_MASK; \
+    VEC a##i = SPLAT(TINY);
+#define SQUARE(i) { VEC gap = x - SPLAT(s->points[j##i * s->d + c]); a##i = FMA(gap, gap, a##i); }
+#define ROUND(i) portable_key(a##i[0], j##i),
+        EIGHT(AIM)
+        for (int64_t c = 0; c < s->d; c++) { VEC x = SPLAT(query[c]); EIGHT(SQUARE) }
+        const double found[8] = {EIGHT(ROUND)};
+        for (int64_t i = first; i <= last && i < first + 8; i++) {
+            uint64_t key; /* positive doubles are ordered as their bits are */
+            int64_t at = i;
+            memcpy(&key, found + (i - first), sizeof key);
+            for (; at && keys[at - 1] > key; at--) keys[at] = keys[at - 1];
+            keys[at] = key;
+        }
+    }
+}
+
+/* As `nearest`, for the queries that it marks as `sure`. The others have too many near ties. */
+TARGET static inline void NAME(sift)(const Sources *s, const Sketch *points, const double *queries,
+                                     const Sketch *asking, const int32_t *rows, int64_t n, int64_t k,
+                                     int skip, Scratch *scratch, int32_t *index, double *distance,
+                                     unsigned char *sure) {
+    const int64_t d = s->d, size = 2 * d + LEAST + k + points->width;
+    const int64_t room = SHORTLIST * k + LEAF_SIZE;
+    const double error = sqrt((double)d); /* two points, each rounded by a half in every column */
+    VEC *const q = (VEC *)scratch->work, *const limit = q + 2 * d;
+    uint64_t *const entries = (uint64_t *)(q + CONVOY / LANES * size);
+    Shortlist lists[CONVOY];
+    int patience = PATIENCE;
+    for (; n > 0; n -= CONVOY, rows += CONVOY) {
+        const int count = (int)(n < CONVOY ? n : CONVOY);
+        const double *middle = queries + rows[count / 2] * d;
+        Visit at, *const stack = scratch->stack, *top = stack;
+        *top++ = (Visit){0, ALL_PACKETS(count)};
+        EACH_PACKET(p, ALL_PACKETS(count)) {
+            VEC *own = limit + p * size;
+            NAME(load)(q + p * size, queries, rows + p * LANES, count - p * LANES, d);
+            for (int lane = 0, i = p * LANES; lane < LANES; lane++, i++) {
+                const int64_t row = rows[i < count ? i : count - 1];
+                lists[i] = (Shortlist){entries + i * room, 0, asking->norms[row], HUGE_VAL};
+                LANE(own, lane) = i < count ? HUGE_VAL : -1;
+                INT_LANE(own + THRESHOLD, lane) = i < count ? INT32_MAX : INT32_MIN;
+                for (int64_t r = 0; r < k; r++) INT_LANE(own + LEAST + r, lane) = INT32_MAX;
+                for (int64_t c = 0; c < points->width; c++)
+                    INT_LANE(own + LEAST + k + c, lane) = asking->codes[row * points->width + c];
+            }
+        }
+        while ((at = NAME(next_leaf)(s, stack, &top, q, limit, size, middle, &patience)).mask)
+            EACH_PACKET(p, at.mask)
+                NAME(screen)(points, s->nodes + at.node, limit + p * size, lists + p * LANES, k,
+                             error);
+        for (int i = 0; i < count; i++) {
+            const int64_t to = rows[i] * (k - skip) - skip;
+            sure[rows[i]] = 0;
+            if (!lists[i].size) continue;
+            NAME(prune)(lists + i);
+            NAME(measure)(s, queries + rows[i] * d, lists + i);
+            for (int64_t r = skip; r < k; r++)
+                read_key(lists[i].entries + r, index + (to + r), distance + (to + r));
+            sure[rows[i]] = distance[to + k - 1] * points->scale + error + 0.5 < sqrt(lists[i].bound);
+        }
+    }
+}
