@@ -103,28 +103,31 @@ def predict():
         for name, model in models(d):
             fit, many = best_time(partial(model.fit, X)), best_time(partial(model.predict, new))
             print(f"{name}, 1e6x{d}: fit {fit:.3f} s, predict {many:.3f} s")
-    for d in 2, 50:
-        X, y = blobs(10_001, d)
+    for d, box in (2, 100), (50, 100), (50, 3):
+        X, y = make_blobs(10_001, d, centers=30, center_box=(0, box), random_state=1)
         for name, model in *models(d), ("KNeighborsClassifier", KNeighborsClassifier()):
             model.fit(X[1:], y[1:] if "K" in name else None)
             one = min(best_time(partial(model.predict, X[:1])) for _ in range(20))
-            print(f"{name}, one row against 1e4x{d}: {one * 1e6:.0f} µs")
+            print(f"{name}, one row against 1e4x{d}, {box=}: {one * 1e6:.0f} µs")
 
 
 def noise():
     """The worst case of a fixed bandwidth: no clusters, so that few paths ever meet."""
     X, model = np.random.default_rng(0).uniform(0, 20, (10**6, 6)), models(6)[1][1]
     times = [best_time(partial(model.fit, X[: 10**power])) for power in (4, 5, 6)]
-    print(f"flat, uniform in 6 columns, 1e4 to 1e6 rows: {np.round(times, 2)} s")
+    print(f"flat, uniform in 6 columns, 1e4 to 1e6 rows: {np.round(times, 2).tolist()} s")
 
 
 def columns():
     from fast_hdbscan import HDBSCAN
 
-    X, peer = blobs(200_000, 50)[0], HDBSCAN(min_cluster_size=15)
-    peer.fit(X[:1000])  # compiles
-    for model in SupervisedMeanShift(), peer:
-        print(f"200000x50, {model}: {best_time(partial(model.fit, X)):.1f} s", flush=True)
+    peer = HDBSCAN(min_cluster_size=15)
+    peer.fit(blobs(1000, 50)[0])  # compiles
+    # In a box of 3 deviations the blobs overlap in every column, so a tree rules nothing out.
+    for n, d, box in (200_000, 50, 100), (30_000, 50, 3), (10_000, 100, 3), (10_000, 400, 3):
+        X = make_blobs(n, d, centers=30, center_box=(0, box), random_state=1)[0]
+        ours, theirs = (best_time(partial(model.fit, X)) for model in (SupervisedMeanShift(), peer))
+        print(f"{n}x{d}, {box=}: skms {ours:.2f} s, fast_hdbscan {theirs:.2f} s", flush=True)
 
 
 def calls():

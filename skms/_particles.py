@@ -112,7 +112,10 @@ class Particles:
         size = self.queries_per_task(len(points))
         if len(self) >= MIN_SIFTED and search.can_sift(points.shape[1]):
             asking = self.sketch if points is self.positions else self.sketch.alike(points)
-            sift, sure = partial(tree.sift, self.sketch, points, asking), np.empty(len(points), bool)
+            sift, sure = (
+                partial(tree.sift, self.sketch, points, asking),
+                np.empty(len(points), bool),
+            )
             found = index, distance, sure.view(np.uint8)
             run_slices(lambda part: sift(order[part], skip, *found), len(order), size)
             order = order[~sure[order]]

@@ -15,7 +15,8 @@ from ._parallel import ROWS_PER_TASK, VALUES_PER_TASK, run_slices
 GRID_LEVELS = 14  # cuts that one pass over the rows makes; the tallies of their bins stay in cache
 TILE_MASS = 1 << 14  # this many rows of a few columns fit in a core's own cache
 MAX_TILES = 256  # about; every tile costs a call, and a stream of writes
-MAX_SHARE = 1 / 16  # a larger tile would leave threads idle, and is worth another pass
+# A larger tile would leave threads idle, and is worth another pass; less so one of a single cut.
+MAX_SHARE, MAX_SHARE_OF_HALVES = 1 / 16, 1 / 6
 MAX_TASKS = 64  # in one pass; each has its own tally
 
 
@@ -42,14 +43,17 @@ class Tiling:
         run_slices(self._number, n, VALUES_PER_TASK)
 
         total = n if weights is None else weights.sum()
-        self._n_levels = GRID_LEVELS if grid else 1
-        self._mass = max(TILE_MASS, total / MAX_TILES) if grid else 0
-        most = max(2 * TILE_MASS if grid else VALUES_PER_TASK / d, MAX_SHARE * total) * WIDER_BY
+        if grid:
+            self._n_levels, self._mass = GRID_LEVELS, max(TILE_MASS, total / MAX_TILES)
+            most = max(2 * TILE_MASS, MAX_SHARE * total)
+        else:
+            self._n_levels, self._mass = 1, 0
+            most = max(VALUES_PER_TASK / d, MAX_SHARE_OF_HALVES * total)
         self.tiles: list[Tile] = []
         waiting = [Tile(slice(0, n), total)]
         while waiting:
             tile = waiting.pop()
-            if tile.mass > most and (parts := self._divide(tile)):
+            if tile.mass > most * WIDER_BY and (parts := self._divide(tile)):
                 waiting += reversed(parts)
             else:
                 self.tiles.append(tile)

@@ -81,7 +81,7 @@ def test_without_a_grid_tiles_change_no_cell(monkeypatch):
     X = np.random.default_rng(0).standard_t(3, (3000, 9))
     whole, expected = gather(X)
     monkeypatch.setattr(_tiles, "VALUES_PER_TASK", 500)
-    assert len(_tiles.Tiling(X, None, False).tiles) > 16
+    assert len(_tiles.Tiling(X, None, False).tiles) > 6
     tiled, of_row = gather(X)
     assert_array_equal(of_row, expected)
     for found, wanted in zip(tiled.cuts, whole.cuts, strict=True):

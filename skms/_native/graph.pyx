@@ -117,6 +117,47 @@ def smooth(graph, const double[::1] values, slice part, double[::1] smoothed):
             smoothed[i] = (values[i] + moment / total) / 2 if total else values[i]
 
 
+cdef inline void mean_step(
+    const double *points, Py_ssize_t d, Py_ssize_t i, const int32_t *indices, const double *weights,
+    Py_ssize_t start, Py_ssize_t stop, double *step,
+) noexcept nogil:
+    cdef const double *x = points + i * d
+    cdef const double *y[4]
+    cdef double w[4]
+    cdef double total = 0
+    cdef Py_ssize_t e, c, u
+    for c in range(d):
+        step[c] = 0
+    for e in range(start, stop, 4):  # four neighbours at once overlap their loads
+        for u in range(4):
+            y[u] = points + indices[min(e + u, stop - 1)] * d
+            w[u] = weights[e + u] if e + u < stop else 0
+            total += w[u]
+        for c in range(d):
+            step[c] += (w[0] * (y[0][c] - x[c]) + w[1] * (y[1][c] - x[c])) + (
+                w[2] * (y[2][c] - x[c]) + w[3] * (y[3][c] - x[c])
+            )
+    for c in range(d):
+        step[c] /= total
+
+
+cdef inline double squared_miss(
+    const double *x, const double *step, const double *y, Py_ssize_t d
+) noexcept nogil:
+    cdef double sums[4]  # they hide each other's latency
+    cdef double gap
+    cdef Py_ssize_t c, u
+    sums[0] = sums[1] = sums[2] = sums[3] = 0
+    for c in range(0, d - 3, 4):
+        for u in range(4):
+            gap = y[c + u] - x[c + u] - step[c + u]
+            sums[u] += gap * gap
+    for c in range(d - d % 4, d):
+        gap = y[c] - x[c] - step[c]
+        sums[0] += gap * gap
+    return sums[0] + sums[1] + sums[2] + sums[3]
+
+
 def hops(
     graph, const double[:, ::1] points, const int32_t[:, ::1] index, const double[:, ::1] distance,
     const double[::1] reach, const double[::1] height, slice part, Py_ssize_t[::1] parent,
@@ -128,11 +169,8 @@ def hops(
     """
     cdef const int32_t[::1] indptr = graph[0], indices = graph[1]
     cdef const double[::1] weights = graph[2]
-    cdef Py_ssize_t first = part.start, last = part.stop, d = points.shape[1], i, j, r, e, c
-    cdef Py_ssize_t n_higher
-    cdef double limit, total, miss, odd, best, gap
-    cdef const double *x
-    cdef const double *y
+    cdef Py_ssize_t first = part.start, last = part.stop, d = points.shape[1], i, j, r, n_higher
+    cdef double limit, miss, best
     cdef double[::1] step = np.empty(d)
     cdef int32_t[::1] higher = np.empty(index.shape[1], np.int32)
     with nogil:
@@ -150,21 +188,10 @@ def hops(
                     n_higher += 1
             if n_higher < 2:
                 continue
-            step[:] = 0
-            total, best = 0, INFINITY
-            x = &points[i, 0]
-            for e in range(indptr[i], indptr[i + 1]):
-                y, gap = &points[indices[e], 0], weights[e]
-                total += gap
-                for c in range(d):
-                    step[c] += gap * (y[c] - x[c])
-            for c in range(d):
-                step[c] /= total
+            mean_step(&points[0, 0], d, i, &indices[0], &weights[0], indptr[i], indptr[i + 1], &step[0])
+            best = INFINITY
             for r in range(n_higher):
-                j, y, miss, odd = higher[r], &points[higher[r], 0], 0, 0
-                for c in range(0, d - 1, 2):  # two sums hide each other's latency
-                    miss += (y[c] - x[c] - step[c]) ** 2
-                    odd += (y[c + 1] - x[c + 1] - step[c + 1]) ** 2
-                miss += odd + (d % 2) * (y[d - 1] - x[d - 1] - step[d - 1]) ** 2
+                j = higher[r]
+                miss = squared_miss(&points[i, 0], &step[0], &points[j, 0], d)
                 if miss < best:
                     parent[i], best = j, miss * (1 - ROUNDING)

@@ -1,7 +1,7 @@
 /* The nearest points in many columns, sifted out with 16-bit copies of the coordinates.
  *
- * Such a copy gives every distance to within a known error, at four times the speed. Only the points
- * that this leaves in doubt are measured, so the result is exactly that of `nearest`.
+ * Such a copy gives every distance to within a known error, at several times the speed. Only the
+ * points that this leaves in doubt are measured, so the result is exactly that of `nearest`.
  * packet.h includes this file for each instruction set that has vectors of integers.
  */
 #define INT_LANE(v, lane) ((Word *)(v))[lane]
@@ -12,7 +12,7 @@
 
 /* Drops the entries that are past the list's bound. */
 TARGET static inline void NAME(prune)(Shortlist *list) {
-    const uint64_t past = list->bound < 1e10 ? (uint64_t)(list->bound + 1) << INDEX_BITS : UINT64_MAX;
+    const uint64_t past = (uint64_t)(list->bound + 1) << INDEX_BITS;
     int64_t kept = 0;
     for (int64_t i = 0; i < list->size; i++) {
         list->entries[kept] = list->entries[i];
@@ -21,46 +21,56 @@ TARGET static inline void NAME(prune)(Shortlist *list) {
     list->size = kept;
 }
 
+/* The products of two packets' codes with a leaf's. Two share each load, which is what limits. */
+TARGET static inline void NAME(multiply)(const Sketch *points, const Node *leaf, const IVEC *qa,
+                                         const IVEC *qb, IVEC *dots_a, IVEC *dots_b) {
+#define EACH_POINT _Pragma("GCC unroll 8") for (int i = 0; i < WIDTH; i++)
+    const int32_t last = leaf->stop - 1;
+    for (int32_t j = leaf->start; j <= last; j += WIDTH, dots_a += WIDTH, dots_b += WIDTH) {
+        const int32_t *point[WIDTH];
+        IVEC a[WIDTH], b[WIDTH];
+        EACH_POINT {
+            point[i] = points->codes + (j + i < last ? j + i : last) * points->width;
+            a[i] = b[i] = INTS(set1_epi32)(0);
+        }
+        for (int64_t c = 0; c < points->width; c++) EACH_POINT {
+            const IVEC x = INTS(set1_epi32)(point[i][c]);
+            a[i] = DOT(a[i], qa[c], x);
+            b[i] = DOT(b[i], qb[c], x);
+        }
+        EACH_POINT dots_a[i] = a[i], dots_b[i] = b[i];
+    }
+}
+
 /* Offers a leaf's points to the shortlists of one packet. Points are compared by `half`: half of
  * their squared distance, less the query's part of it. */
-TARGET static inline void NAME(screen)(const Sketch *points, const Node *leaf, VEC *limit,
-                                       Shortlist *lists, int64_t k, double error) {
-    IVEC *threshold = (IVEC *)limit + THRESHOLD, *least = (IVEC *)limit + LEAST, *q = least + k;
-    const int32_t last = leaf->stop - 1;
+TARGET static inline void NAME(screen)(const Sketch *points, const Node *leaf, const IVEC *dots,
+                                       VEC *limit, Shortlist *lists, int64_t k, double error) {
+    IVEC *threshold = (IVEC *)limit + THRESHOLD, *least = (IVEC *)limit + LEAST;
     unsigned touched = 0;
-    for (int32_t first = leaf->start; first <= last; first += 8) {
-#define EIGHT(f) f(0) f(1) f(2) f(3) f(4) f(5) f(6) f(7)
-#define CLEAR(i) \
-    const int32_t *p##i = points->codes + (first + i < last ? first + i : last) * points->width; \
-    IVEC dot##i = INTS(set1_epi32)(0);
-#define MULTIPLY(i) dot##i = DOT(dot##i, q[c], INTS(set1_epi32)(p##i[c]));
-#define LIST(i) dot##i,
-        EIGHT(CLEAR)
-        for (int64_t c = 0; c < points->width; c++) { EIGHT(MULTIPLY) }
-        const IVEC dots[8] = {EIGHT(LIST)};
-        for (int32_t j = first; j <= last && j < first + 8; j++) {
-            const int32_t norm = points->norms[j];
-            const IVEC half = INTS(sub_epi32)(INTS(set1_epi32)(norm / 2), dots[j - first]);
-            unsigned lanes = BELOW(half, *threshold);
-            if (!lanes) continue;
-            IVEC above = least[k - 1];
-            for (int64_t r = k - 1; r > 0; r--) {
-                least[r] = INTS(max_epi32)(least[r - 1], INTS(min_epi32)(above, half));
-                above = least[r - 1];
-            }
-            least[0] = INTS(min_epi32)(above, half);
-            for (touched |= lanes; lanes; lanes &= lanes - 1) {
-                const int lane = __builtin_ctz(lanes);
-                const int64_t squared = lists[lane].norm + 2 * (int64_t)INT_LANE(&half, lane) + norm % 2;
-                lists[lane].entries[lists[lane].size++] = (uint64_t)squared << INDEX_BITS | j;
-            }
+    for (int32_t j = leaf->start; j < leaf->stop; j++) {
+        const int32_t norm = points->norms[j];
+        const IVEC half = INTS(sub_epi32)(INTS(set1_epi32)(norm / 2), dots[j - leaf->start]);
+        unsigned lanes = BELOW(half, *threshold);
+        if (!lanes) continue;
+        IVEC above = least[k - 1];
+        for (int64_t r = k - 1; r > 0; r--) {
+            least[r] = INTS(max_epi32)(least[r - 1], INTS(min_epi32)(above, half));
+            above = least[r - 1];
+        }
+        least[0] = INTS(min_epi32)(above, half);
+        for (touched |= lanes; lanes; lanes &= lanes - 1) {
+            const int lane = __builtin_ctz(lanes);
+            const int64_t own = lists[lane].norm, theirs = 2 * (int64_t)INT_LANE(&half, lane);
+            lists[lane].entries[lists[lane].size++] = (own + theirs + norm % 2) << INDEX_BITS | j;
         }
     }
     for (const double unit = 1 / (points->scale * points->scale); touched; touched &= touched - 1) {
         const int lane = __builtin_ctz(touched);
         Shortlist *list = lists + lane;
-        if (INT_LANE(least + k - 1, lane) == INT32_MAX) continue;
-        const double radius = sqrt(list->norm + 2.0 * INT_LANE(least + k - 1, lane) + 1) + 2 * error + 1;
+        const int32_t kth = INT_LANE(least + k - 1, lane);
+        if (kth == INT32_MAX) continue;
+        const double radius = sqrt(list->norm + 2.0 * kth + 1) + 2 * error + 1;
         list->bound = radius * radius;
         if (list->size > SHORTLIST * k) {
             NAME(prune)(list);
@@ -77,6 +87,7 @@ TARGET static inline void NAME(measure)(const Sources *s, const double *query, S
     uint64_t *keys = list->entries;
     const int64_t last = list->size - 1;
     for (int64_t first = 0; first <= last; first += 8) {
+#define EIGHT(f) f(0) f(1) f(2) f(3) f(4) f(5) f(6) f(7)
 #define AIM(i) \
     const int64_t j##i = keys[first + i < last ? first + i : last] & INDEX_MASK; \
     VEC a##i = SPLAT(TINY);
@@ -126,9 +137,16 @@ TARGET static inline void NAME(sift)(const Sources *s, const Sketch *points, con
             }
         }
         while ((at = NAME(next_leaf)(s, stack, &top, q, limit, size, middle, &patience)).mask)
-            EACH_PACKET(p, at.mask)
-                NAME(screen)(points, s->nodes + at.node, limit + p * size, lists + p * LANES, k,
-                             error);
+            while (at.mask) {
+                const Node *leaf = s->nodes + at.node;
+                const int a = __builtin_ctz(at.mask), b = 31 - __builtin_clz(at.mask);
+                IVEC dots[2][LEAF_SIZE], *codes = (IVEC *)limit + LEAST + k;
+                at.mask &= ~(1u << a | 1u << b);
+                NAME(multiply)(points, leaf, codes + a * size, codes + b * size, dots[0], dots[1]);
+                NAME(screen)(points, leaf, dots[0], limit + a * size, lists + a * LANES, k, error);
+                if (a == b) break;
+                NAME(screen)(points, leaf, dots[1], limit + b * size, lists + b * LANES, k, error);
+            }
         for (int i = 0; i < count; i++) {
             const int64_t to = rows[i] * (k - skip) - skip;
             sure[rows[i]] = 0;
