@@ -40,7 +40,7 @@ class Clusters:
 
     def __init__(self, cloud: Cloud, steering: Steering, outcome: Outcome) -> None:
         droplets, account, found, self._known = outcome
-        self.cloud, self.steering, self.droplets = cloud, steering, droplets
+        self.cloud, self.steering = cloud, steering
         self.names, self.free = list(account.column), account.free
         particles, n_names = cloud.particles, len(self.names)
         # Only a plain flow in a fixed density can be followed exactly from a new row.
@@ -172,7 +172,7 @@ class Clusters:
 
     def _centers(self, cluster: np.ndarray, droplet: np.ndarray, outcome: Outcome) -> np.ndarray:
         """Return the means in X's units, but the mode of a cluster that is one whole droplet."""
-        modes, centers = self.droplets.modes, self.means.copy()
+        modes, centers = outcome.droplets.modes, self.means.copy()
         its_droplet, its_cluster = np.zeros(len(centers), np.intp), np.zeros(len(modes), np.intp)
         its_droplet[cluster], its_cluster[droplet] = droplet, cluster
         shared = np.bincount(droplet, its_cluster[droplet] != cluster, len(modes))

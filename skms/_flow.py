@@ -102,6 +102,7 @@ def _climb(cloud: Cloud, max_iter: int, tol: float, watch: Watcher | None) -> Dr
                 joined = np.bincount(cell) > 1
                 trail.append((fused.positions[joined], survivor[joined]))
             walker, moving = successor[walker], survivor
+        if step == next_fusion:
             next_fusion += 1 + step // 4  # paths meet early; later rounds only wait for the slow
         if field is not cloud.field and len(moving) <= ROUGH_SHARE * n:
             field, moving = cloud.field, np.flatnonzero(walker == np.arange(n))

@@ -112,13 +112,12 @@ class Particles:
         size = self.queries_per_task(len(points))
         if len(self) >= MIN_SIFTED and search.can_sift(points.shape[1]):
             asking = self.sketch if points is self.positions else self.sketch.alike(points)
-            sift, sure = (
-                partial(tree.sift, self.sketch, points, asking),
-                np.empty(len(points), bool),
+            sift = partial(tree.sift, self.sketch, points, asking)
+            sure = np.empty(len(points), np.uint8)
+            run_slices(
+                lambda part: sift(order[part], skip, index, distance, sure), len(order), size
             )
-            found = index, distance, sure.view(np.uint8)
-            run_slices(lambda part: sift(order[part], skip, *found), len(order), size)
-            order = order[~sure[order]]
+            order = order[sure[order] == 0]
         run_slices(
             lambda part: tree.nearest(points, order[part], skip, index, distance), len(order), size
         )
@@ -134,9 +133,8 @@ class Particles:
 
 def count_varying(points: np.ndarray) -> int:
     """Return the number of columns that are not constant."""
-    varies = (points[:: len(points) // 100 + 1] != points[0]).any(
-        axis=0
-    )  # nearly always settles it
+    sample = points[:: len(points) // 100 + 1]  # nearly always settles it
+    varies = (sample != points[0]).any(axis=0)
     if varies.all():
         return len(varies)
     return int(np.count_nonzero(varies | (points != points[0]).any(axis=0)))

@@ -15,7 +15,7 @@ SMALLEST = 1e-120  # radius; the squares of much shorter lengths underflow
 
 
 class Sketch(NamedTuple):
-    """The `codes` are (point - center) * scale, two to a 32-bit word, with their squared `norms`."""
+    """The `codes` are (point - center) * scale, two to a word, with their squared `norms`."""
 
     codes: np.ndarray
     norms: np.ndarray

@@ -46,6 +46,10 @@ def test_rough_blurring_ends_where_true_blurring_does(rough, monkeypatch):
     assert np.mean(np.linalg.norm(found - true, axis=1) < model.bandwidth) > 0.98
 
 
+def test_paths_that_all_stop_at_once_still_take_a_true_step(rough):
+    assert clone(rough).set_params(tol=10).fit(X).n_iter_ == 2
+
+
 def test_lonely_rows_keep_their_own_modes(rough):
     lonely = 100 + 7 * rough.bandwidth * np.eye(6)
     model = clone(rough).fit(np.r_[X, lonely])
@@ -78,7 +82,7 @@ def test_many_repeats_of_few_rows_are_their_weights():
 def test_new_rows_join_a_trail_to_the_right_mode():
     rows, new = np.split(make_blobs(1300, 20, centers=5, cluster_std=3, random_state=0)[0], [1000])
     model = SupervisedMeanShift(6, supervision=0).fit(rows)
-    assert model._clusters.droplets.trail and len(model.classes_) >= 5
+    assert model._clusters._paths.droplets.trail and len(model.classes_) >= 5
     ends = path_ends(new, rows, 6.0, "gaussian")
     assert_allclose(model.cluster_centers_[model.predict(new)], ends, atol=0.1)
     assert_array_equal([model.predict([row])[0] for row in new[:20]], model.predict(new[:20]))

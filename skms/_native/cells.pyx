@@ -249,7 +249,9 @@ def gather(
             depths[k], axes[k], values[k] = r.after.depth, r.after.axis, r.after.value
             for i in range(r.start, r.stop):
                 cell[order[i]] = k
-            describe(columns, order, own_weights, r, &centroid[k, 0], &mass[k], &spread[k], &reach[k])
+            describe(
+                columns, order, own_weights, r, &centroid[k, 0], &mass[k], &spread[k], &reach[k]
+            )
     return result
 
 

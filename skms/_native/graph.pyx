@@ -63,9 +63,9 @@ def list_edges(
 def weigh(edges, tails, heads, rule, slice part, double[::1] weights):
     """Weigh `edges` by their lengths and by their `tails` and `heads`, each (radius, mass).
 
-    With `rule` = (sharpness, scale, faint, gaussian, width), the stretch is length² over the product
-    of the radii and scale². The weight is the masses times `faint` exp(-sharpness stretch), plus,
-    if `faint` is under 1, a Gaussian or flat kernel of (length / width)², or else of the stretch.
+    With `rule` = (sharpness, scale, faint, gaussian, width), the stretch is length² over the radii
+    and scale². The weight is the masses times `faint` exp(-sharpness stretch), plus, if `faint` is
+    under 1, a Gaussian or flat kernel of (length / width)², or without a width of the stretch.
     """
     cdef const int32_t[::1] indptr = edges[0], indices = edges[1]
     cdef const double[::1] lengths = edges[2], own_radius = tails[0], own_mass = tails[1]
@@ -188,7 +188,9 @@ def hops(
                     n_higher += 1
             if n_higher < 2:
                 continue
-            mean_step(&points[0, 0], d, i, &indices[0], &weights[0], indptr[i], indptr[i + 1], &step[0])
+            mean_step(
+                &points[0, 0], d, i, &indices[0], &weights[0], indptr[i], indptr[i + 1], &step[0]
+            )
             best = INFINITY
             for r in range(n_higher):
                 j = higher[r]

@@ -238,7 +238,8 @@ TARGET static inline void NAME(nearest)(const Sources *s, const double *queries,
         for (int i = 0; i < count; i++)
             for (int64_t r = skip; r < k; r++) {
                 const int64_t to = rows[i] * (k - skip) + r - skip;
-                read_key(&LANE(keys + i / LANES * size + 2 * r, i % LANES), index + to, distance + to);
+                const VEC *key = keys + i / LANES * size + 2 * r;
+                read_key(&LANE(key, i % LANES), index + to, distance + to);
             }
     }
 }

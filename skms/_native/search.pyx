@@ -223,7 +223,7 @@ cdef class Tree:
         double[:, ::1] distance,  # out
         unsigned char[::1] sure,  # out
     ):
-        """As `nearest` where it is `sure`, given the `sketch` of the points and of those `asking`."""
+        """As `nearest` where it is `sure`, from the `sketch` of the points and those `asking`."""
         cdef Sketch own = view_of(sketch), theirs = view_of(asking)
         cdef Py_ssize_t k = skip + index.shape[1]
         cdef int at = level

@@ -6,7 +6,7 @@
  */
 #define INT_LANE(v, lane) ((Word *)(v))[lane]
 
-/* Where a packet keeps its vectors, after those of its queries. The codes follow the k least. */
+/* After its queries, a packet keeps two limits, a threshold, the k least values, and its codes. */
 #define THRESHOLD 2
 #define LEAST 3
 
@@ -155,7 +155,8 @@ TARGET static inline void NAME(sift)(const Sources *s, const Sketch *points, con
             NAME(measure)(s, queries + rows[i] * d, lists + i);
             for (int64_t r = skip; r < k; r++)
                 read_key(lists[i].entries + r, index + (to + r), distance + (to + r));
-            sure[rows[i]] = distance[to + k - 1] * points->scale + error + 0.5 < sqrt(lists[i].bound);
+            const double furthest = distance[to + k - 1] * points->scale;
+            sure[rows[i]] = furthest + error + 0.5 < sqrt(lists[i].bound);
         }
     }
 }

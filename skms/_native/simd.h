@@ -39,7 +39,8 @@ typedef struct { const int32_t *codes, *norms; int64_t width; double scale; } Sk
 /* Entries, each a squared distance between codes and an index. No other is under `bound`. */
 typedef struct { uint64_t *entries; int64_t size, norm; double bound; } Shortlist;
 
-/* `work` holds (2 d + (SHORTLIST + 1) k + LEAF_SIZE + 4) * CONVOY doubles and `stack` the depth of the tree. */
+/* `work` holds (2 d + (SHORTLIST + 1) k + LEAF_SIZE + 4) * CONVOY doubles, and `stack` the
+ * depth of the tree. */
 typedef struct { double *work; Visit *stack; } Scratch;
 
 #define NAME(f) f##_portable
