@@ -110,6 +110,16 @@ class Cloud:
         positions, total, moment, moving = (values[back] for values in arrays)
         return Shift(positions, total, moment, moving, n_steps)
 
+    def first_step(self) -> Shift:
+        """Return one step of the particles. In many columns, their neighbours save a search."""
+        if self.particles.n_varying > MAX_CELL_COLUMNS and not self.summarised:
+            shift = self.neighborhoods.step(self.bandwidth)
+            if shift and self.space.on_sphere:  # only cosine has that many columns
+                return shift._replace(positions=self.space.restore(shift.positions))
+            if shift:
+                return shift
+        return self.field.shift(self.particles.positions, self.bandwidth)
+
     def thinned(self, size: float) -> tuple["Cloud", np.ndarray]:
         """Return an even sample of at most `size` particles, and which ones those are here.
 

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from . import _density
 from ._graph import Graph
-from ._kernel import Kernel
+from ._kernel import Kernel, Shift
 from ._native import graph as native
 from ._parallel import fill
 from ._particles import Particles
@@ -20,6 +20,7 @@ HOP = 0.45
 # the flow's kernel because a walk takes many steps, and each long one can leak across a gap.
 SHARPNESS = 10.0
 FAINT = 1e-6  # weight of a step beyond the kernel's reach, so that every particle can move
+CLEARLY = 1 + 1e-6  # a longer distance by this factor is not a tie
 SHORTEST = 1e-140  # stands in for a radius whose square underflows
 
 
@@ -58,13 +59,7 @@ class Neighborhoods:
     @cached_property
     def edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """(indptr, indices, lengths): the edges to or from each particle's `n_neighbors`."""
-        near, n = (self.index, self.distance), len(self.index)
-        k = min(self.kernel.n_neighbors, self.index.shape[1])
-        last = (a[:, k - 1 : k].flatten() for a in near)
-        one_way = fill(native.mark_one_way, *near, *last, n=n, out=np.empty((n, k), np.int32))
-        indptr = native.count_edges(self.index, one_way)
-        edges = indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1])
-        return fill(native.list_edges, *near, one_way, n=n, out=edges)
+        return self._edges(min(self.kernel.n_neighbors, self.index.shape[1]))
 
     @cached_property
     def walk(self) -> csr_array:
@@ -124,6 +119,37 @@ class Neighborhoods:
         weights = self._weigh(edges, radius_of(distance, self.kernel), np.ones(n)).reshape(n, k)
         weights /= weights.sum(axis=1, keepdims=True)
         return csr_array((weights.ravel(), edges[1], edges[0]), (n, len(self.radius)))
+
+    def step(self, bandwidth: np.ndarray) -> Shift | None:
+        """Return `Field.shift` of the particles without a search, if it ends among the neighbours.
+
+        A pair in reach is within the larger of its two kernels, so one of the two lists it.
+        """
+        x, mass, kernel = self.particles.positions, self.particles.mass, self.kernel
+        n, reach = len(x), bandwidth * kernel.support
+        if n == 1 or not (reach * CLEARLY < self.distance[:, -1]).all():
+            return None
+        edges = indptr, heads, lengths = self._edges(self.index.shape[1])
+
+        def weigh(gaussian: bool, radius: np.ndarray, mass: np.ndarray) -> np.ndarray:
+            ends, rule = ((radius, np.ones(n)), (radius, mass)), (0.0, 1.0, 0.0, gaussian, None)
+            return fill(native.weigh, edges, *ends, rule, n=n, out=np.empty(len(heads)))
+
+        weights = weigh(False, reach, mass)
+        if kernel.gaussian:
+            weights *= weigh(True, bandwidth, np.ones(n))
+        around, moment = (np.add.reduceat(w, indptr[:-1]) for w in (weights, weights * lengths**2))
+        total, offsets = mass + around, x - x[n // 2]
+        pull = csr_array((weights, heads, indptr), (n, n)) @ offsets - around[:, None] * offsets
+        return Shift(x + pull / total[:, None], total, moment / total, around > 0, 1)
+
+    def _edges(self, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        near, n = (self.index, self.distance), len(self.index)
+        last = (a[:, k - 1 : k].flatten() for a in near)
+        one_way = fill(native.mark_one_way, *near, *last, n=n, out=np.empty((n, k), np.int32))
+        indptr = native.count_edges(self.index, one_way)
+        edges = indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1])
+        return fill(native.list_edges, *near, one_way, n=n, out=edges)
 
     def _weigh(
         self, edges: tuple[np.ndarray, ...], radius: np.ndarray, mass: np.ndarray

@@ -57,6 +57,19 @@ def test_weights_of_the_walk(near, gaussian, width):
     assert_allclose(W[W > 0], (expected * np.outer(mass, mass))[W > 0], rtol=1e-6)
 
 
+@pytest.mark.parametrize("kernel", ["gaussian", "flat"])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize(("scale", "short_cut"), [(1.0, True), (0.9, True), (1.3, False)])
+def test_a_step_among_the_neighbors_is_that_of_the_field(kernel, metric, scale, short_cut):
+    rng = np.random.default_rng(0)
+    options = Options(None, scale, kernel, 15, metric, 1.0)
+    cloud = build_cloud(rng.normal(size=(300, 9)), rng.uniform(1, 3, 300), options)[0]
+    assert (cloud.neighborhoods.step(cloud.bandwidth) is not None) == short_cut
+    expected = cloud.field.shift(cloud.particles.positions, cloud.bandwidth)
+    for found, wanted in zip(cloud.first_step()[:3], expected[:3], strict=True):
+        assert_allclose(found, wanted, atol=1e-6)
+
+
 def test_log_density(near):
     mass, W = near.particles.mass, near.walk.toarray()
     squared = np.average(near.distance**2, 1, mass[near.index])

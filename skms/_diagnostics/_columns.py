@@ -4,6 +4,7 @@ import numpy as np
 
 from .. import theory
 from .._clusters import Clusters
+from .._kernel import Shift
 from .._neighborhoods import radius_of
 from .._noise import remoteness
 from .._parallel import ROWS_PER_TASK, VALUES_PER_TASK, run_slices, take
@@ -34,7 +35,8 @@ class Columns:
         )
         k = cloud.kernel.n_neighbors
         around = near.index[:, :k], near.distance[:, :k]
-        self.table = self._describe(particles.positions, cloud.bandwidth, *around, self.inherited)
+        flow = particles.positions, cloud.bandwidth, cloud.first_step()
+        self.table = self._describe(*flow, *around, self.inherited)
 
     def of(self, X: np.ndarray) -> np.ndarray:
         """Return the columns of rows: those of a row's particle, if it has one."""
@@ -46,19 +48,21 @@ class Columns:
             index, distance = cloud.particles.nearest(points[part], cloud.kernel.n_neighbors)
             inherited = cloud.neighborhoods.entering(index, distance) @ self.inherited
             bandwidth = cloud.kernel.filling(radius_of(distance, cloud.kernel))
-            table[rows[part]] = self._describe(points[part], bandwidth, index, distance, inherited)
+            flow = points[part], bandwidth, cloud.shift(points[part], bandwidth)
+            table[rows[part]] = self._describe(*flow, index, distance, inherited)
         return table
 
     def _describe(
         self,
         points: np.ndarray,
         bandwidth: np.ndarray,
+        shift: Shift,
         index: np.ndarray,
         distance: np.ndarray,
         inherited: np.ndarray,
     ) -> np.ndarray:
         cloud, (variance, boundary, trusted) = self.clusters.cloud, inherited.T
-        particles, shift = cloud.particles, cloud.shift(points, bandwidth)
+        particles = cloud.particles
         step = np.linalg.norm(shift.positions - points, axis=1)
         a2 = np.maximum(step_duration(cloud, bandwidth), TINY)
         # One step scales the gaps between nearby rows by the covariance under the kernel, over a².

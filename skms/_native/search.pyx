@@ -160,6 +160,8 @@ cdef class Tree:
 
     cdef int fit_boxes(self, Py_ssize_t n_nodes) except -1:
         cdef Py_ssize_t at, j, c, d = self.sources.d
+        cdef double *low
+        cdef const double *point
         self.boxes = np.empty((n_nodes, 2, d))
         cdef double[:, :, ::1] box = self.boxes
         cdef unsigned char[::1] memory = self.nodes
@@ -177,9 +179,9 @@ cdef class Tree:
             for j in range(nodes[at].start, nodes[at].stop):
                 if self.sources.inverse:
                     nodes[at].min_inverse = min(nodes[at].min_inverse, self.sources.inverse[j])
+                low, point = &box[at, 0, 0], self.sources.points + j * d
                 for c in range(d):
-                    box[at, 0, c] = min(box[at, 0, c], self.sources.points[j * d + c])
-                    box[at, 1, c] = max(box[at, 1, c], self.sources.points[j * d + c])
+                    low[c], low[d + c] = min(low[c], point[c]), max(low[d + c], point[c])
         self.sources.nodes, self.sources.boxes = nodes, &box[0, 0, 0]
         return 0
 
