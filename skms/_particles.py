@@ -125,10 +125,14 @@ class Particles:
 
     def peaks(self, height: np.ndarray, radius: np.ndarray) -> np.ndarray:
         """Return which particles are within no higher peak's `radius`. Heights are at most 1."""
-        owner = np.full(len(self), -1, np.int32)
+        own, owner = np.arange(len(self)), np.full(len(self), -1, np.int32)
+        if len(self) >= MIN_SIFTED and self.n_varying > MAX_CELL_COLUMNS:
+            # There each peak looks at nearly all the rest, on one thread. A search is much faster.
+            alone = self.nearest(self.positions, 1, skip=1)[1][:, 0] > radius.max() * (1 + 1e-6)
+            owner[alone] = own[alone]
         # Rounded, so that equal heights are decided by position and not by the last bit.
         self.tree.claim(np.argsort(-height.astype(np.float32), kind="stable"), radius, owner)
-        return owner == np.arange(len(self))
+        return owner == own
 
 
 def count_varying(points: np.ndarray) -> int:

@@ -205,7 +205,7 @@ def test_a_flat_rim_takes_a_share_of_a_cell():
 
 
 @pytest.mark.parametrize(("n", "d"), SHAPES)
-def test_claim(n, d):
+def test_claim(level, n, d):
     particles = particles_of(n, d)
     order, radius = np.random.default_rng(1).permutation(n), np.full(n, 0.3 * d**0.85)
     owner, expected = np.full(n, -1, np.int32), np.full(n, -1)
@@ -215,3 +215,5 @@ def test_claim(n, d):
         if expected[i] < 0:
             expected[near[i] & (expected < 0)] = i
     assert_array_equal(owner, expected)
+    height = 1 - order.argsort() / n
+    assert_array_equal(particles.peaks(height, radius), expected == np.arange(n))

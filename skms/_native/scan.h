@@ -1,4 +1,4 @@
-/* Passes over one column of numbers. They are exact, so every instruction set gives the same.
+/* Passes over one run of numbers.
  * simd.h includes this file once per instruction set, and defines the capitalised names.
  */
 TARGET static inline VEC NAME(read)(const double *x) {
@@ -36,4 +36,27 @@ TARGET static inline int64_t NAME(count)(const double *x, int64_t n, double cut)
     int64_t count = 0;
     for (int64_t i = 0; i < n; i++) count += x[i] <= cut;
     return count;
+}
+
+/* Whether the squared distance from x to the box from `low` to `high` is at most `limit`. */
+TARGET static inline int NAME(within)(const double *x, const double *low, const double *high,
+                                      int64_t d, double limit) {
+    double squared = 0;
+    int64_t c = 0;
+    if (d >= WIDTH) {
+        VEC sums = SPLAT(0.0);
+        for (; c + WIDTH <= d; c += WIDTH) {
+            VEC v = NAME(read)(x + c), lo = NAME(read)(low + c), hi = NAME(read)(high + c);
+            VEC gap = v - VMIN(VMAX(v, lo), hi);
+            sums = FMA(gap, gap, sums);
+            if (!ANY_LE(sums, SPLAT(limit))) return 0;
+        }
+        for (int lane = 0; lane < WIDTH; lane++) squared += LANE(&sums, lane);
+    }
+    for (; c < d; c++) {
+        const double above = x[c] > low[c] ? x[c] : low[c];
+        const double gap = x[c] - (above < high[c] ? above : high[c]);
+        squared += gap * gap;
+    }
+    return squared <= limit;
 }

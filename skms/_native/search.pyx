@@ -43,6 +43,7 @@ cdef extern from "simd.h" nogil:
         double scale
 
     int best_level()
+    bint within_at(int, const double *, const double *, const double *, int64_t, double)
     void sift_at(
         int, const Sources *, const Sketch *, const double *, const Sketch *, const int32_t *,
         int64_t, int64_t, int, Scratch *, int32_t *, double *, unsigned char *,
@@ -288,11 +289,13 @@ cdef class Tree:
         int32_t[::1] owner,  # in, out: -1 where unclaimed
     ):
         """Let each claimant that is still unclaimed own all unclaimed points within its radius."""
-        cdef Py_ssize_t d = self.sources.d, k, i, j, c, top, at
+        cdef Py_ssize_t d = self.sources.d, k, i, j, top, at
         cdef const double *x
         cdef const double *box
         cdef const Node *node
-        cdef double limit, squared, gap
+        cdef const double *point
+        cdef double limit
+        cdef int vectors = level
         cdef Scratch scratch
         memory = self.allocate(&scratch, 0)
         with nogil:
@@ -305,24 +308,14 @@ cdef class Tree:
                 while top:
                     top -= 1
                     at = scratch.stack[top].node
-                    node, box, squared = self.sources.nodes + at, self.sources.boxes + 2 * d * at, 0
-                    for c in range(d):
-                        gap = x[c] - min(max(x[c], box[c]), box[d + c])
-                        squared += gap * gap
-                    if squared > limit:
+                    node, box = self.sources.nodes + at, self.sources.boxes + 2 * d * at
+                    if not within_at(vectors, x, box, box + d, d, limit):
                         continue
                     if node.right:
                         scratch.stack[top].node, scratch.stack[top + 1].node = node.right, at + 1
                         top += 2
                         continue
                     for j in range(node.start, node.stop):
-                        if owner[j] >= 0:
-                            continue
-                        squared = 0
-                        for c in range(d):
-                            gap = x[c] - self.sources.points[j * d + c]
-                            squared += gap * gap
-                            if squared > limit:
-                                break
-                        else:
+                        point = self.sources.points + j * d
+                        if owner[j] < 0 and within_at(vectors, x, point, point, d, limit):
                             owner[j] = i

@@ -132,3 +132,4 @@ static inline int best_level(void) { return 0; }
 #define nearest_at(level, ...) AT_LEVEL(level, nearest)(__VA_ARGS__)
 #define extent_at(level, ...) AT_LEVEL(level, extent)(__VA_ARGS__)
 #define count_at(level, ...) AT_LEVEL(level, count)(__VA_ARGS__)
+#define within_at(level, ...) AT_LEVEL(level, within)(__VA_ARGS__)
