@@ -25,10 +25,15 @@ class Memberships(NamedTuple):
         return cls(cluster, n_clusters, partial(_one_hot, cluster, n_clusters))
 
 
+def row_maxima(chances: csr_array) -> np.ndarray:
+    """Return each row's largest entry. No row may be empty."""
+    return np.maximum.reduceat(chances.data, chances.indptr[:-1])
+
+
 def likeliest(chances: csr_array) -> np.ndarray:
     """Return the column of each row's largest entry. No row may be empty."""
     data, columns, indptr = chances.data, chances.indices, chances.indptr
-    is_largest = data == np.maximum.reduceat(data, indptr[:-1]).repeat(np.diff(indptr))
+    is_largest = data == row_maxima(chances).repeat(np.diff(indptr))
     return np.minimum.reduceat(np.where(is_largest, columns, chances.shape[1]), indptr[:-1])
 
 

@@ -126,8 +126,6 @@ def run(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Resul
 
 def run_slices(function: Callable[[slice], Result], n: int, size: int) -> list[Result]:
     """Call `function` on consecutive slices of `range(n)`, each of at most `size` items."""
-    if 0 < n <= size:
-        return [function(slice(0, n))]
     return run(function, [slice(start, min(start + size, n)) for start in range(0, n, size)])
 
 

@@ -57,12 +57,14 @@ class Paths:
         modes, of_particle = self.droplets.modes, self.droplets.of_particle
         particle = np.empty(len(modes), np.intp)
         particle[of_particle] = np.arange(len(of_particle))
-        tree, mode = gather_some(modes, np.arange(len(modes)))
-        return tree, particle[mode]
+        return _landmarks(modes, particle)
 
     @cached_property
     def _trail(self) -> tuple[Particles, np.ndarray]:
         """The same for the places where paths met."""
-        places, particle = map(np.concatenate, zip(*self.droplets.trail, strict=True))
-        tree, place = gather_some(places, np.arange(len(places)))
-        return tree, particle[place]
+        return _landmarks(*map(np.concatenate, zip(*self.droplets.trail, strict=True)))
+
+
+def _landmarks(places: np.ndarray, particle: np.ndarray) -> tuple[Particles, np.ndarray]:
+    tree, place = gather_some(places, np.arange(len(places)))
+    return tree, particle[place]

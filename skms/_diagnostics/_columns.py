@@ -5,6 +5,7 @@ import numpy as np
 from .. import theory
 from .._clusters import Clusters
 from .._kernel import Shift
+from .._memberships import row_maxima
 from .._neighborhoods import radius_of
 from .._noise import remoteness
 from .._parallel import ROWS_PER_TASK, VALUES_PER_TASK, run_slices, take
@@ -23,8 +24,8 @@ class Columns:
     def __init__(self, clusters: Clusters, crystals: Groups) -> None:
         self.clusters = clusters
         cloud, cluster = clusters.cloud, clusters.of_particle
-        particles, near, memberships = cloud.particles, cloud.neighborhoods, clusters.memberships
-        certainty = np.maximum.reduceat(memberships.data, memberships.indptr[:-1])
+        particles, near = cloud.particles, cloud.neighborhoods
+        certainty = row_maxima(clusters.memberships)
         # New rows take these from the particles around them.
         self.inherited = np.column_stack(
             [

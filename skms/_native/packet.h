@@ -198,20 +198,39 @@ TARGET static inline void NAME(offer)(const Sources *s, const Node *leaf, const 
     }
 }
 
-/* The next leaf that some packets may reach within their `limit`, near `middle` first. */
-TARGET static inline Visit NAME(next_leaf)(const Sources *s, Visit *stack, Visit **top, const VEC *q,
-                                           const VEC *limit, int64_t size, const double *middle,
-                                           int *patience) {
-    while (*top > stack) {
-        Visit at = *--*top;
+/* A convoy's search for neighbours. Its packets' `q` and `limit` are `size` vectors apart. */
+typedef struct {
+    VEC *q, *limit;
+    int64_t size;
+    Visit *stack;
+    int patience;
+    Visit *top;
+    const double *middle;
+} NAME(Search);
+
+/* Starts the search of the queries `rows[0:count]` at the root. */
+TARGET static inline void NAME(depart)(const Sources *s, NAME(Search) *search,
+                                       const double *queries, const int32_t *rows, int count) {
+    search->middle = queries + rows[count / 2] * s->d;
+    search->top = search->stack;
+    *search->top++ = (Visit){0, ALL_PACKETS(count)};
+    EACH_PACKET(p, ALL_PACKETS(count))
+        NAME(load)(search->q + p * search->size, queries, rows + p * LANES, count - p * LANES, s->d);
+}
+
+/* The next leaf that some packets may reach within their limits, near the middle query first. */
+TARGET static inline Visit NAME(next_leaf)(const Sources *s, NAME(Search) *search) {
+    while (search->top > search->stack) {
+        Visit at = *--search->top;
         const Node *node = s->nodes + at.node;
         /* The factor leaves room for the rounding of keys. */
-        at.mask = NAME(reaching)(s, at.node, at.mask, q, 1 - 1e-7, limit, size, patience);
+        at.mask = NAME(reaching)(s, at.node, at.mask, search->q, 1 - 1e-7, search->limit,
+                                 search->size, &search->patience);
         if (!at.mask) continue;
         if (!node->right) return at;
-        const int left_first = middle[node->axis] <= node->cut;
-        *(*top)++ = (Visit){left_first ? node->right : at.node + 1, at.mask};
-        *(*top)++ = (Visit){left_first ? at.node + 1 : node->right, at.mask};
+        const int left_first = search->middle[node->axis] <= node->cut;
+        *search->top++ = (Visit){left_first ? node->right : at.node + 1, at.mask};
+        *search->top++ = (Visit){left_first ? at.node + 1 : node->right, at.mask};
     }
     return (Visit){0, 0};
 }
@@ -221,18 +240,14 @@ TARGET static inline void NAME(nearest)(const Sources *s, const double *queries,
                                         const int32_t *rows, int64_t n, int64_t k, int skip,
                                         Scratch *scratch, int32_t *index, double *distance) {
     const int64_t d = s->d, size = 2 * (d + k), most = d < MANY_COLUMNS ? LANES : CONVOY;
-    VEC *const q = (VEC *)scratch->work, *const keys = q + 2 * d, *const worst = keys + 2 * (k - 1);
-    int patience = PATIENCE;
+    VEC *const q = (VEC *)scratch->work, *const keys = q + 2 * d;
+    NAME(Search) search = {q, keys + 2 * (k - 1), size, scratch->stack, PATIENCE};
     for (; n > 0; n -= most, rows += most) {
         const int count = (int)(n < most ? n : most);
-        const double *middle = queries + rows[count / 2] * d;
-        Visit at, *const stack = scratch->stack, *top = stack;
-        *top++ = (Visit){0, ALL_PACKETS(count)};
-        EACH_PACKET(p, ALL_PACKETS(count)) {
-            NAME(load)(q + p * size, queries, rows + p * LANES, count - p * LANES, d);
+        NAME(depart)(s, &search, queries, rows, count);
+        EACH_PACKET(p, ALL_PACKETS(count))
             for (int64_t r = 0; r < 2 * k; r++) keys[p * size + r] = SPLAT(HUGE_VAL);
-        }
-        while ((at = NAME(next_leaf)(s, stack, &top, q, worst, size, middle, &patience)).mask)
+        for (Visit at; (at = NAME(next_leaf)(s, &search)).mask;)
             EACH_PACKET(p, at.mask)
                 NAME(offer)(s, s->nodes + at.node, q + p * size, keys + p * size, k);
         for (int i = 0; i < count; i++)

@@ -117,15 +117,12 @@ TARGET static inline void NAME(sift)(const Sources *s, const Sketch *points, con
     VEC *const q = (VEC *)scratch->work, *const limit = q + 2 * d;
     uint64_t *const entries = (uint64_t *)(q + CONVOY / LANES * size);
     Shortlist lists[CONVOY];
-    int patience = PATIENCE;
+    NAME(Search) search = {q, limit, size, scratch->stack, PATIENCE};
     for (; n > 0; n -= CONVOY, rows += CONVOY) {
         const int count = (int)(n < CONVOY ? n : CONVOY);
-        const double *middle = queries + rows[count / 2] * d;
-        Visit at, *const stack = scratch->stack, *top = stack;
-        *top++ = (Visit){0, ALL_PACKETS(count)};
+        NAME(depart)(s, &search, queries, rows, count);
         EACH_PACKET(p, ALL_PACKETS(count)) {
             VEC *own = limit + p * size;
-            NAME(load)(q + p * size, queries, rows + p * LANES, count - p * LANES, d);
             for (int lane = 0, i = p * LANES; lane < LANES; lane++, i++) {
                 const int64_t row = rows[i < count ? i : count - 1];
                 lists[i] = (Shortlist){entries + i * room, 0, asking->norms[row], HUGE_VAL};
@@ -136,7 +133,7 @@ TARGET static inline void NAME(sift)(const Sources *s, const Sketch *points, con
                     INT_LANE(own + LEAST + k + c, lane) = asking->codes[row * points->width + c];
             }
         }
-        while ((at = NAME(next_leaf)(s, stack, &top, q, limit, size, middle, &patience)).mask)
+        for (Visit at; (at = NAME(next_leaf)(s, &search)).mask;)
             while (at.mask) {
                 const Node *leaf = s->nodes + at.node;
                 const int a = __builtin_ctz(at.mask), b = 31 - __builtin_clz(at.mask);

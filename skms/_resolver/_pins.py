@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from .._memberships import likeliest
+from .._memberships import likeliest, row_maxima
 from ..sinks._protocol import Links
 from ._regroup import LINK_WEIGHT
 
@@ -63,7 +63,7 @@ class _Chooser:
     def choose(self, absorbed: np.ndarray) -> np.ndarray:
         """Return each unit's cluster."""
         choice, urgency = likeliest(self.wishes), (-ABSORBED * absorbed).tolist()
-        sure = np.maximum.reduceat(self.wishes.data, self.wishes.indptr[:-1]).tolist()
+        sure = row_maxima(self.wishes).tolist()
         heap = sorted((urgency[u], -sure[u], u) for u in self.rivals)
         taken: dict[int, set[int]] = {unit: set() for unit in self.rivals}
         while heap:
